@@ -1,0 +1,31 @@
+version: "2"
+run:
+  tests: true
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - errorlint
+    - gocritic
+    - intrange
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    misspell:
+      ignore-rules: [cancelled]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    generated: strict
+    presets: [std-error-handling]
+    paths: [node_modules]
+formatters:
+  enable: [gofmt, goimports]
