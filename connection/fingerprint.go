@@ -1,0 +1,87 @@
+package connection
+
+import (
+	"bytes"
+	"slices"
+)
+
+// Criterion is a named condition or claim that a cursor is bound to. The order and repetition of
+// criteria and of their values do not matter, nor does the spelling of a number.
+type Criterion struct {
+	Name   string
+	Values []Value
+}
+
+// fingerprint ties a cursor to its query. Its parts are separate so that an error can say which changed.
+type fingerprint [4][3]byte
+
+var fingerprintParts = [...]string{"connection", "order", "filter", "viewer"}
+
+// fingerprint returns all but the first part, which belongs to a parent.
+func (k *key) fingerprint(l *Listing, r *Request) fingerprint {
+	filter := normalise(r.Filter)
+	if r.Pinned {
+		filter = BoolValue(true).Pack(filter)
+	}
+	s := k.get()
+	defer k.sealers.Put(s)
+	return fingerprint{1: s.part(1, l.order), 2: s.part(2, filter), 3: s.part(3, normalise(r.Viewer))}
+}
+
+func (k *key) parentPart(l *Listing, parent Parent) [3]byte {
+	s := k.get()
+	defer k.sealers.Put(s)
+	s.buf = TextValue(parent.Shard).Pack(TextValue(l.name).Pack(s.buf[:0]))
+	for _, v := range parent.Equal {
+		s.buf = v.canonical().Pack(s.buf)
+	}
+	return s.part(0, s.buf)
+}
+
+func (s *sealer) part(number byte, data []byte) [3]byte {
+	s.print.Reset()
+	s.sum[0] = number
+	s.print.Write(s.sum[:1])
+	s.print.Write(data)
+	return [3]byte(s.print.Sum(s.sum[:0]))
+}
+
+func (f fingerprint) changed(other fingerprint) []string {
+	var parts []string
+	for i, name := range fingerprintParts {
+		if f[i] != other[i] {
+			parts = append(parts, name)
+		}
+	}
+	return parts
+}
+
+func normalise(criteria []Criterion) []byte {
+	packed := make([][]byte, len(criteria))
+	for i, c := range criteria {
+		values := make([]Value, len(c.Values))
+		for j, v := range c.Values {
+			values[j] = v.canonical()
+		}
+		slices.SortFunc(values, Compare)
+		packed[i] = ListValue(slices.Compact(values)...).Pack(TextValue(c.Name).Pack(nil))
+	}
+	slices.SortFunc(packed, bytes.Compare)
+	return bytes.Join(slices.CompactFunc(packed, bytes.Equal), nil)
+}
+
+// canonical returns the same Value for all that mean the same.
+func (v Value) canonical() Value {
+	switch v.kind {
+	case Float, Decimal:
+		digits := v.digits()
+		if whole, ok := parse(Int, digits); ok {
+			return whole
+		}
+		return Value{kind: Decimal, s: digits}
+	case Date:
+		return Value{kind: Time, n: v.n}
+	default:
+		return v
+	}
+}

@@ -1,0 +1,126 @@
+package connection
+
+import "cmp"
+
+// gap is a place between two rows of a list: just before or just after a position.
+type gap struct {
+	// values are a row's sort values and key, or with no member the first few of them.
+	values []Value
+	member int
+	side   int // -1 before, 1 after, in the list's own order
+}
+
+const noMember = -1
+
+// listEdge returns the start of the list for side -1, and its end for 1.
+func listEdge(side int) gap { return gap{member: noMember, side: side} }
+
+func (l *Listing) gapAt(e Edge, side int) gap {
+	p := &l.parts[e.Part]
+	return gap{values: e.Row[:len(p.Query.Order)], member: p.member, side: side}
+}
+
+// compare orders a row and the position of a gap in the list's total order.
+func (l *Listing) compare(e Edge, g gap) int {
+	p := &l.parts[e.Part]
+	if g.member == noMember || g.member == p.member {
+		return p.Query.Compare(e.Row, g.values)
+	}
+	return cmp.Or(p.Query.Compare(e.Row, g.values[:l.sorted]), cmp.Compare(p.member, g.member)*l.tie)
+}
+
+// cut translates a gap for one part, in the direction of travel. It returns a place in the part's own
+// order, and whether the gap comes after the rows at that place.
+//
+// Take a gap after Order 7 at 10:00, in a list of disputes, orders and refunds by time. Disputes at 10:00
+// sort before it and refunds at 10:00 after it, whatever their keys. So a page from there reads
+// disputes with time > 10:00, orders with (time, key) > (10:00, 7), and refunds with time >= 10:00.
+func (l *Listing) cut(g gap, p *part, sign int) (values []Value, after bool) {
+	if g.member == noMember || g.member == p.member {
+		return g.values, g.side*sign > 0
+	}
+	return g.values[:l.sorted], (p.member-g.member)*l.tie*sign < 0
+}
+
+// between returns the read of a part's rows between two gaps, and false if there can be none.
+func (l *Listing) between(from, to gap, p *part, sign int) (Read, bool) {
+	near, pastNear := l.cut(from, p, sign)
+	far, pastFar := l.cut(to, p, sign)
+	if len(near) == 0 && pastNear || len(far) == 0 && !pastFar {
+		return Read{}, false
+	}
+	var r Read
+	if len(near) > 0 {
+		r.After = Bound{Values: near, Inclusive: !pastNear}
+	}
+	if len(far) > 0 {
+		r.Before = Bound{Values: far, Inclusive: pastFar}
+	}
+	return r, true
+}
+
+// frontier is where each source stands: at one gap, but for those that lag or lead after an outage.
+type frontier struct {
+	gap
+	apart []apart
+}
+
+// apart is a gap, and the sources that stand there.
+type apart struct {
+	gap
+	sources sourceSet
+}
+
+func (f *frontier) of(source int) gap {
+	for _, a := range f.apart {
+		if a.sources.has(source) {
+			return a.gap
+		}
+	}
+	return f.gap
+}
+
+// advance returns the sources that stand apart from a row of the page that started at f. A missing source
+// stays where it was. One that answered moves to the row, unless it was already further on.
+func (l *Listing) advance(f *frontier, e Edge, sign int, missing sourceSet) []apart {
+	if len(f.apart) == 0 && missing.empty() {
+		return nil
+	}
+	rest := apart{gap: f.gap}
+	for source := range l.sources {
+		rest.sources.add(source)
+	}
+	for _, a := range f.apart {
+		rest.sources = rest.sources.without(a.sources)
+	}
+	var stay []apart
+	for _, a := range append([]apart{rest}, f.apart...) {
+		order := l.compare(e, a.gap)
+		if order == 0 && a.member == noMember {
+			order = -a.side
+		}
+		if order*sign >= 0 {
+			a.sources = a.sources.and(missing)
+		}
+		if !a.sources.empty() {
+			stay = append(stay, a)
+		}
+	}
+	return stay
+}
+
+// sourceSet is a set of indexes into Listing.sources.
+type sourceSet [MaxSources / 8]byte
+
+func (s *sourceSet) add(i int)     { s[i/8] |= 1 << (i % 8) }
+func (s sourceSet) has(i int) bool { return s[i/8]&(1<<(i%8)) != 0 }
+func (s sourceSet) empty() bool    { return s == sourceSet{} }
+
+func (s sourceSet) and(other sourceSet) sourceSet { return s.without(s.without(other)) }
+
+func (s sourceSet) without(other sourceSet) sourceSet {
+	for i := range s {
+		s[i] &^= other[i]
+	}
+	return s
+}
