@@ -1,0 +1,221 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/vektah/gqlparser/v2/ast"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/nearest"
+)
+
+// CheckOptions say how strict and how thorough a check is.
+type CheckOptions struct {
+	// AllowMissingIndex makes an order that no index serves a warning.
+	AllowMissingIndex bool
+	// Thorough also gives verdicts on filters, and probes services for conformance.
+	Thorough bool
+	// Skip names sources to leave unchecked, such as those that are down.
+	Skip []string
+}
+
+// Report is what a check found. The schema can be served if Errors is empty.
+type Report struct {
+	Errors   Problems  `json:"errors"`
+	Warnings Problems  `json:"warnings"`
+	Verdicts []Verdict `json:"verdicts"`
+}
+
+// parallelChecks hides the round trips to a distant database.
+const parallelChecks = 8
+
+// Check compares the schema with the tables, columns and indexes of its sources.
+func (c *Catalog) Check(ctx context.Context, sources map[string]connection.Source, options CheckOptions) *Report {
+	k := &checker{CheckOptions: options, sources: sources, tables: map[tableID]*tableFacts{}}
+	var group errgroup.Group
+	group.SetLimit(parallelChecks)
+	for _, t := range c.model.Types {
+		for _, table := range t.Tables {
+			facts := &tableFacts{checker: k, typ: t, table: table}
+			k.tables[tableID{t, table}] = facts
+			group.Go(func() error { facts.read(ctx); return nil })
+		}
+	}
+	_ = group.Wait() // the faults are in the facts
+	for _, facts := range k.tables {
+		k.Errors, k.Warnings = append(k.Errors, facts.Errors...), append(k.Warnings, facts.Warnings...)
+	}
+	for _, t := range c.model.Types {
+		for _, f := range t.Fields {
+			if f.Target != nil {
+				k.checkField(f)
+			}
+		}
+	}
+	k.judge(ctx)
+	// Empty lists, so that the JSON form has no nulls.
+	return &Report{append(Problems{}, k.Errors.sorted()...), append(Problems{}, k.Warnings.sorted()...), append([]Verdict{}, k.Verdicts...)}
+}
+
+type checker struct {
+	CheckOptions
+	Report
+	sources map[string]connection.Source
+	tables  map[tableID]*tableFacts
+	trials  []*trial
+}
+
+type tableID struct {
+	typ   *model.Type
+	table model.Table
+}
+
+// tableFacts is what a source says of one table of one type.
+type tableFacts struct {
+	Report
+	checker *checker
+	typ     *model.Type
+	table   model.Table
+	// source is nil if the table cannot be checked. describer and info are nil too for a service.
+	source    connection.Source
+	describer connection.Describer
+	info      *connection.Table
+	// columns has an entry for each slot that was found.
+	columns map[int]connection.ColumnInfo
+}
+
+func (t *tableFacts) read(ctx context.Context) {
+	name, at := t.table.Source, t.table.Position
+	source, ok := t.checker.sources[name]
+	if !ok {
+		known := slices.Sorted(maps.Keys(t.checker.sources))
+		t.Errors.add(at, "there is no source %q; %s", name, nearest.Or(name, known, "add it with --source "+name+"=URL"))
+		return
+	}
+	if slices.Contains(t.checker.Skip, name) {
+		return
+	}
+	if t.describer, ok = source.(connection.Describer); !ok {
+		t.source = source
+		t.checkService()
+		return
+	}
+	info, err := t.describer.Table(ctx, t.table.Name)
+	if errors.Is(err, connection.ErrNoTable) {
+		all, _ := t.describer.Tables(ctx) // only for the suggestion
+		known := namesOf(all, func(t *connection.Table) string { return t.Name })
+		t.Errors.add(at, "the source %q has no table %q; %s", name, t.table.Name,
+			nearest.Or(t.table.Name, known, "check the name, and that this user may read it"))
+		return
+	} else if err != nil {
+		t.Errors.add(at, "cannot read the table %q of the source %q: %v", t.table.Name, name, err)
+		return
+	}
+	t.source, t.info, t.columns = source, info, map[int]connection.ColumnInfo{}
+	for _, f := range t.typ.Fields {
+		if f.Role == model.Column {
+			t.checkColumn(ctx, f)
+		}
+	}
+	t.checkKey(ctx)
+}
+
+// checkService checks a source that cannot describe itself, and so has no SQL and knows no kinds.
+func (t *tableFacts) checkService() {
+	service := func(at *ast.Position, what string) {
+		t.Errors.add(at, "the source %q is a service, and cannot run the SQL of %s; remove it, and have the service do that", t.table.Source, what)
+	}
+	if t.table.Where != "" {
+		service(t.table.Position, "where")
+	}
+	if r := t.typ.Restrict; r != nil && r.SQL != nil {
+		service(t.typ.Position, "@restrict")
+	}
+	for _, f := range t.typ.Fields {
+		if f.Role == model.Column && f.Column().SQL != "" {
+			service(f.Definition.Position, f.Path())
+		}
+	}
+	for _, c := range t.typ.Columns {
+		if c.Kind == connection.Null {
+			t.Errors.add(t.table.Position, "the source %q is a service, and cannot say what type %q has; give %s a field for it, such as rowId: BigInt! @column(name: %q) @hidden",
+				t.table.Source, c, t.typ.Name, c.Name)
+		}
+	}
+}
+
+func (t *tableFacts) describe(ctx context.Context, slot int, at *ast.Position, remedy string) (connection.ColumnInfo, bool) {
+	c := t.typ.Columns[slot]
+	info, err := t.describer.Column(ctx, t.table.Name, c)
+	switch {
+	case errors.Is(err, connection.ErrNoColumn) && c.Name != "":
+		known := namesOf(t.info.Columns, func(c connection.ColumnInfo) string { return c.Name })
+		if hint := nearest.Or(c.Name, known, ""); hint != "" {
+			remedy = hint + " If so, " + remedy
+		}
+		t.Errors.add(at, "the table %q has no column %q; %s", t.table.Name, c.Name, remedy)
+	case err != nil:
+		t.Errors.add(at, "cannot read %q of the table %q: %v", c, t.table.Name, err)
+	default:
+		t.columns[slot] = info
+	}
+	return info, err == nil
+}
+
+func (t *tableFacts) checkColumn(ctx context.Context, f *model.Field) {
+	at, c := f.Definition.Position, f.Column()
+	info, ok := t.describe(ctx, f.Slots[0], at, `name it with @column(name: "…")`)
+	if !ok {
+		return
+	}
+	fits := shows(f.Scalar, info.Kind)
+	if f.Scalar.Depth > 0 {
+		fits = info.Kind == connection.List && shows(f.Scalar, info.Item)
+	}
+	if !fits {
+		t.Errors.add(at, "%s is %s, and %q of the table %q is %s; make it %s", f.Path(), f.Definition.Type, c, t.table.Name, info.Type, ScalarFor(info))
+		return
+	}
+	if f.Definition.Type.NonNull && info.Nullable && !f.Hidden && !t.info.View && c.SQL+c.Path == "" && !slices.Contains(t.typ.Key, f.Slots[0]) {
+		t.Warnings.add(at, "%s is non-null, and %q of the table %q allows NULL, which would fail its row; remove the !", f.Path(), c, t.table.Name)
+	}
+	if f.Scalar.Format != model.Enum || info.Enum == nil {
+		return
+	}
+	for _, label := range info.Enum {
+		if _, ok := f.Scalar.Names[label]; !ok {
+			t.Errors.add(at, "%q of the table %q can be %q, and no value of %s is stored as that; add one, with @stored(as: %q)",
+				c, t.table.Name, label, f.Scalar.Name, label)
+		}
+	}
+}
+
+func (t *tableFacts) checkKey(ctx context.Context) {
+	var names []string
+	for _, slot := range t.typ.Key {
+		if _, ok := t.describe(ctx, slot, t.table.Position, "name the columns that identify a row with @rows(keyColumns: […])"); !ok {
+			return
+		}
+		names = append(names, t.typ.Columns[slot].Name)
+	}
+	if !t.info.View && !t.unique(t.typ.Key) {
+		t.Warnings.add(t.table.Position, "no unique index of the table %q makes %q a key, and rows that share one would fail a page; add one, or change keyColumns",
+			t.table.Name, names)
+	}
+}
+
+// unique reports whether an index keeps two rows from agreeing in these slots.
+func (t *tableFacts) unique(slots []int) bool {
+	outside := func(k connection.Key) bool {
+		return !slices.ContainsFunc(slots, func(slot int) bool { return k.Column.Name != "" && t.columns[slot].Name == k.Column.Name })
+	}
+	return slices.ContainsFunc(t.info.Indexes, func(i connection.Index) bool { return i.Unique && !slices.ContainsFunc(i.Keys, outside) })
+}
+
+// readable reports whether a query of the table can be tried.
+func (t *tableFacts) readable() bool { return t.source != nil && len(t.Errors) == 0 }

@@ -1,0 +1,128 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/model"
+)
+
+// checkField checks a relation, a find or a connection, and queues the trials of its indexes.
+func (k *checker) checkField(f *model.Field) {
+	var tables []*tableFacts
+	for _, m := range f.Target.Members {
+		for _, table := range m.Type.Tables {
+			facts := k.tables[tableID{m.Type, table}]
+			tables = append(tables, facts)
+			if facts.readable() && k.checkSource(f, facts) {
+				k.queue(f, m, facts)
+			}
+		}
+	}
+	if f.Connection == nil {
+		return
+	}
+	for _, sort := range f.Connection.Sorts {
+		k.checkOrder(f, sort, tables)
+	}
+	k.checkFilters(f, tables)
+	k.checkMembers(f)
+}
+
+// checkSource reports whether the table's source can do what the field asks of it.
+func (k *checker) checkSource(f *model.Field, t *tableFacts) bool {
+	at, through := f.Definition.Position, f.Target.Through
+	if t.describer == nil && (through != nil || f.Connection != nil && f.Connection.Where != "") {
+		k.Errors.add(at, "%s needs SQL for its where or through, and the source %q is a service; remove that", f.Path(), t.table.Source)
+		return false
+	}
+	if through == nil {
+		return true
+	}
+	table, _ := through.Beside(t.table)
+	link := k.tables[tableID{through.Type, table}]
+	if link.readable() && !link.info.View && !link.unique(slices.Concat(through.Match, through.To)) {
+		k.Errors.add(at, "the link table %q can hold a pair twice, which would list a row twice; give it a unique index on %q",
+			table.Name, through.Type.ColumnsAt(slices.Concat(through.Match, through.To)))
+	}
+	return link.readable()
+}
+
+// checkOrder refuses the keys that a database cannot sort, and in a merge those that Go would order differently.
+func (k *checker) checkOrder(f *model.Field, sort *model.Sort, tables []*tableFacts) {
+	kinds := map[int]connection.Kind{}
+	for _, t := range tables {
+		_, slots := f.Query(model.Member{Type: t.typ}, t.table, sort, false)
+		// A row's key is compared in Go only with those of its own type, or with a lagging source's place.
+		twins := slices.ContainsFunc(tables, func(o *tableFacts) bool { return o != t && o.typ == t.typ && o.table.Shard == t.table.Shard })
+		for i, slot := range slots {
+			info, known := t.columns[slot]
+			if !known {
+				info.Kind = t.typ.Columns[slot].Kind
+			}
+			column, merged := t.typ.Columns[slot], len(tables) > 1 && (i < len(sort.Keys) || twins || f.Connection.Partial)
+			switch first, seen := kinds[i]; {
+			case info.Unordered:
+				k.Errors.add(sort.Position, "%q of the table %q is %s, which cannot be sorted; sort by another field", column, t.table.Name, info.Type)
+			case merged && info.Collation != "":
+				k.Errors.add(sort.Position, "%s merges tables, so Go must order %q of the table %q as its collation does, and cannot: %s",
+					f.Path(), column, t.table.Name, info.Collation)
+			case i >= len(sort.Keys) || !t.readable():
+			case seen && !first.ComparesWith(info.Kind):
+				k.Errors.add(sort.Position, "%s merges %q of the table %q, which holds %s, with a column that holds %s; give them one type",
+					f.Path(), column, t.table.Name, info.Kind, first)
+			default:
+				kinds[i] = info.Kind
+			}
+		}
+	}
+}
+
+func (k *checker) checkFilters(f *model.Field, tables []*tableFacts) {
+	for _, t := range tables {
+		for _, filter := range f.Connection.Filters {
+			field := t.typ.Field(filter.Field)
+			if field == nil || field.Role != model.Column {
+				continue
+			}
+			switch info, known := t.columns[field.Slots[0]]; {
+			case info.Unordered && filter.Op != connection.IsNull && filter.Op != connection.Prefix:
+				k.Errors.add(filter.Position, "%q of the table %q is %s, which cannot be compared; filter on another field", field.Column(), t.table.Name, info.Type)
+			case known && filter.Op == connection.Prefix && info.Kind != connection.Text:
+				k.Errors.add(filter.Position, "PREFIX tests text, and %q of the table %q is %s; use another op", field.Column(), t.table.Name, info.Type)
+			}
+		}
+		if pin := t.typ.Field(f.Connection.Pin); pin != nil && pin.Column().SQL == "" && t.columns[pin.Slots[0]].Nullable && !t.info.View {
+			k.Errors.add(f.Definition.Position, "%s pins %q of the table %q, which allows NULL, and a walk would lose those rows; pin a NOT NULL column",
+				f.Path(), pin.Column(), t.table.Name)
+		}
+	}
+}
+
+// checkMembers warns of what makes a partial page fail after all.
+func (k *checker) checkMembers(f *model.Field) {
+	if !f.Connection.Partial {
+		return
+	}
+	for _, m := range f.Target.Members {
+		for _, field := range m.Type.Fields {
+			if field.Target != nil && field.Definition.Type.NonNull && !field.Hidden && crossesSources(field) {
+				k.Warnings.add(field.Definition.Position, "%s is non-null and reads another source, so it can fail a partial page of %s; remove the !", field.Path(), f.Path())
+			}
+		}
+	}
+}
+
+func crossesSources(f *model.Field) bool {
+	for _, m := range f.Target.Members {
+		for _, far := range m.Type.Tables {
+			apart := func(near model.Table) bool {
+				return near.Source != far.Source && (near.Shard == "" || far.Shard == "" || near.Shard == far.Shard)
+			}
+			if slices.ContainsFunc(f.Owner.Tables, apart) {
+				return true
+			}
+		}
+	}
+	return false
+}

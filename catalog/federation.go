@@ -1,0 +1,114 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/riffle-graphql/riffle/internal/model"
+)
+
+// federationDirectives are those that Riffle serves, or that only the gateway acts on.
+var federationDirectives = []string{"key", "shareable", "external", "override", "inaccessible", "tag"}
+
+// isFederation takes in an author's own @link, which the subgraph's replaces.
+func isFederation(d *ast.Directive) bool {
+	return slices.Contains(federationDirectives, d.Name) || d.Name == "link"
+}
+
+const federationSDL = `
+"The key of an entity, from a federation gateway."
+scalar _Any
+"What a federation gateway needs to know of this subgraph."
+type _Service {
+  "The subgraph's schema."
+  sdl: String!
+}
+type Query {
+  "Describes this subgraph to a federation gateway."
+  _service: _Service!
+  "Fetches entities for a federation gateway."
+  _entities("The entities' types and keys." representations: [_Any!]!): [_Entity]!
+}`
+
+// addEntityKeys reads a type's @key directives. A Node without one is an entity by its global ID.
+func (b *builder) addEntityKeys(t *model.Type) {
+	def := b.defs[t.Name]
+	if !b.Federation || b.Application {
+		return
+	}
+	if t.Node && def.Directives.ForName("key") == nil {
+		def.Directives = append(def.Directives, mustParse(`type T @key(fields: "id")`).Definitions[0].Directives...)
+	}
+	for _, d := range def.Directives.ForNames("key") {
+		u := use{d}
+		if !u.has("fields") || strings.TrimSpace(u.text("fields")) == "" || strings.Contains(u.text("fields"), "{") {
+			b.add(d.Position, "@key needs fields: the names of one or more of the type's own columns, between spaces")
+			continue
+		}
+		names := strings.Fields(strings.ReplaceAll(u.text("fields"), ",", " "))
+		slots, ok := b.slots(t, names, d.Position)
+		if !ok {
+			continue
+		}
+		var key model.EntityKey
+		for _, name := range names {
+			if key.Fields = append(key.Fields, t.Field(name)); t.Field(name).Hidden {
+				b.add(d.Position, "the gateway must see %s, which is @hidden; use @inaccessible to keep it from clients", t.Field(name).Path())
+			}
+		}
+		if t.Labelled() && slices.Equal(slots, t.Key) && key.Fields[0].Role != model.GlobalID {
+			b.add(d.Position, "the key of %s can be on each of its labelled shards; use @key(fields: \"id\")", t.Name)
+		}
+		if len(t.Tables) > 0 {
+			key.Target = b.share(&model.Target{Name: t.Name, Members: []model.Member{{Type: t, Match: slots}}})
+		}
+		t.EntityKeys = append(t.EntityKeys, key)
+	}
+	if len(t.Tables) == 0 && t != b.model.Query {
+		b.checkStub(t)
+	}
+}
+
+// checkStub checks another subgraph's entity, of which Riffle knows only what the gateway sends.
+func (b *builder) checkStub(t *model.Type) {
+	for _, f := range t.Fields {
+		lacks := func(key model.EntityKey) bool { return !slices.Contains(key.Fields, f) }
+		if f.Role == model.Column && slices.ContainsFunc(t.EntityKeys, lacks) {
+			b.add(f.Definition.Position, "%s has no @rows, so Riffle knows only its @key; remove %s, or put it in every @key", t.Name, f.Name)
+		}
+	}
+}
+
+// federate prints the subgraph's schema, and then adds the fields that a gateway calls.
+func (b *builder) federate() {
+	for _, def := range b.doc.Definitions {
+		if b.served[def.Name] && def.Kind == ast.Object && def.Directives.ForName("shareable") == nil {
+			def.Directives = append(def.Directives, &ast.Directive{Name: "shareable"})
+		}
+	}
+	b.model.Subgraph = `extend schema @link(url: "https://specs.apollo.dev/federation/v2.3", import: ["@` +
+		strings.Join(federationDirectives, `", "@`) + "\"])\n\n" +
+		printSDL(b.publicDocument(func(d *ast.Directive) bool { return isOurs(d) || d.Name == "link" }))
+
+	var entities []string
+	for _, t := range b.model.Types {
+		if len(t.EntityKeys) > 0 {
+			entities = append(entities, t.Name)
+		}
+	}
+	added := mustParse(federationSDL).Definitions
+	b.define(added[1])
+	fields := added[2].Fields
+	if len(entities) > 0 {
+		b.define(added[0])
+		b.define(mustParse(`"A type that a federation gateway can fetch." union _Entity = ` + strings.Join(entities, " | ")).Definitions[0])
+	} else {
+		fields = fields[:1]
+	}
+	for i, field := range fields {
+		b.query.Fields = append(b.query.Fields, field)
+		b.model.Query.Add(&model.Field{Name: field.Name, Definition: field, Role: []model.Role{model.Service, model.Entities}[i]})
+	}
+}

@@ -1,0 +1,245 @@
+package catalog
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+	"github.com/vektah/gqlparser/v2/parser"
+
+	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/nearest"
+)
+
+// File is one file of a schema.
+type File struct {
+	Name, Text string
+}
+
+// Load reads a schema. Its error is [Problems]. With problems other than syntax it also returns the part
+// that it understood, which is good only for [Catalog.Check], so that all mistakes can be shown at once.
+func Load(files []File, options Options) (*Catalog, error) {
+	b := &builder{
+		Options: options,
+		doc:     &ast.SchemaDocument{},
+		defs:    map[string]*ast.Definition{},
+		model:   &model.Schema{Foreign: map[string]bool{}},
+		scalars: map[string]*model.Scalar{},
+		served:  map[string]bool{},
+		targets: map[string]*model.Target{},
+	}
+	for _, file := range files {
+		if doc, err := parser.ParseSchema(&ast.Source{Name: file.Name, Input: file.Text}); err != nil {
+			b.addError(err)
+		} else {
+			b.doc.Merge(doc)
+		}
+	}
+	if len(b.Problems) > 0 {
+		return nil, b.Problems
+	}
+	b.gather()
+	b.checkAllDirectives()
+	b.complete()
+	b.checkReferences()
+	b.buildTypes()
+	b.checkLeftovers()
+	c := &Catalog{model: b.model}
+	if len(b.Problems) == 0 {
+		b.publish(c)
+	}
+	if len(b.Problems) > 0 {
+		return c, b.sorted()
+	}
+	return c, nil
+}
+
+// builder works on the parsed document rather than a validated schema, because gqlparser's
+// validation stops at the first mistake.
+type builder struct {
+	Options
+	Problems
+	doc   *ast.SchemaDocument
+	defs  map[string]*ast.Definition
+	model *model.Schema
+	query *ast.Definition
+	// implementers lists the object types of each interface and union.
+	implementers map[string][]*ast.Definition
+	scalars      map[string]*model.Scalar
+	targets      map[string]*model.Target
+	// served holds the types that connections are made of, and the sorts and filters that they use.
+	served map[string]bool
+}
+
+func (b *builder) addError(err error) {
+	p := Problem{Message: err.Error()}
+	if e, ok := errors.AsType[*gqlerror.Error](err); ok && len(e.Locations) > 0 {
+		p.File, _ = e.Extensions["file"].(string)
+		p.Line, p.Message = e.Locations[0].Line, e.Message
+	}
+	b.Problems = append(b.Problems, p)
+}
+
+// gather indexes the definitions, and folds extensions into them.
+func (b *builder) gather() {
+	b.doc.Directives = slices.DeleteFunc(b.doc.Directives, func(d *ast.DirectiveDefinition) bool {
+		if ours.Directives.ForName(d.Name) != nil {
+			return true
+		}
+		if !b.Application && !slices.Contains(standard, d.Name) {
+			b.add(d.Position, "Riffle cannot enforce @%s; remove its definition, or serve the schema from a gqlgen application", d.Name)
+		}
+		return false
+	})
+	written := b.doc.Definitions
+	b.doc.Definitions = nil
+	for _, def := range written {
+		own := ours.Definitions.ForName(def.Name)
+		if first := b.defs[def.Name]; first != nil {
+			b.add(def.Position, "%s is already defined at %s:%d; rename one, or use \"extend\"", def.Name, first.Position.Src.Name, first.Position.Line)
+		} else if own == nil || own.Kind != def.Kind || !slices.Equal(enumNames(own), enumNames(def)) {
+			b.define(def)
+		}
+	}
+	for _, ext := range b.doc.Extensions {
+		b.extend(ext)
+	}
+	b.doc.Extensions = nil
+
+	b.implementers = map[string][]*ast.Definition{}
+	for _, def := range b.doc.Definitions {
+		for _, name := range def.Types {
+			if member := b.defs[name]; member != nil {
+				b.implementers[def.Name] = append(b.implementers[def.Name], member)
+			}
+		}
+		for _, name := range def.Interfaces {
+			if def.Kind == ast.Object {
+				b.implementers[name] = append(b.implementers[name], def)
+			}
+		}
+	}
+	b.findRoot()
+}
+
+func (b *builder) define(def *ast.Definition) *ast.Definition {
+	b.defs[def.Name], b.doc.Definitions = def, append(b.doc.Definitions, def)
+	return def
+}
+
+func (b *builder) extend(ext *ast.Definition) {
+	switch def := b.defs[ext.Name]; {
+	case def == nil:
+		b.define(ext)
+	case def.Kind != ext.Kind:
+		b.add(ext.Position, "%s is extended as another kind of type than it is defined; make the two agree", ext.Name)
+	default:
+		def.Directives = append(def.Directives, ext.Directives...)
+		def.Interfaces = append(def.Interfaces, ext.Interfaces...)
+		def.Fields = append(def.Fields, ext.Fields...)
+		def.Types, def.TypePositions = append(def.Types, ext.Types...), append(def.TypePositions, ext.TypePositions...)
+		def.EnumValues = append(def.EnumValues, ext.EnumValues...)
+	}
+}
+
+func (b *builder) findRoot() {
+	name := "Query"
+	for _, schema := range slices.Concat(b.doc.Schema, b.doc.SchemaExtension) {
+		b.checkDirectives(&schema.Directives, ast.LocationSchema, "")
+		for _, op := range schema.OperationTypes {
+			if op.Operation == ast.Query {
+				name = op.Type
+			}
+		}
+	}
+	if b.query = b.defs[name]; b.query == nil {
+		if !b.Federation {
+			b.add(nil, "the schema has no type %s; add one, such as: type %s { orders: OrderConnection! @paginate }", name, name)
+		}
+		b.query = b.define(mustParse("type " + name).Definitions[0])
+	}
+}
+
+var locations = map[ast.DefinitionKind]ast.DirectiveLocation{
+	ast.Scalar: ast.LocationScalar, ast.Object: ast.LocationObject, ast.Interface: ast.LocationInterface,
+	ast.Union: ast.LocationUnion, ast.Enum: ast.LocationEnum, ast.InputObject: ast.LocationInputObject,
+}
+
+func (b *builder) checkAllDirectives() {
+	for _, def := range b.doc.Definitions {
+		b.checkDirectives(&def.Directives, locations[def.Kind], def.Name)
+		for _, value := range def.EnumValues {
+			b.checkDirectives(&value.Directives, ast.LocationEnumValue, def.Name)
+		}
+		for _, field := range def.Fields {
+			if def.Kind == ast.InputObject {
+				b.checkDirectives(&field.Directives, ast.LocationInputFieldDefinition, def.Name)
+				continue
+			}
+			b.checkDirectives(&field.Directives, ast.LocationFieldDefinition, def.Name+"."+field.Name)
+			for _, arg := range field.Arguments {
+				b.checkDirectives(&arg.Directives, ast.LocationArgumentDefinition, def.Name+"."+field.Name)
+			}
+		}
+	}
+}
+
+// checkReferences reports the types that are used and not defined.
+func (b *builder) checkReferences() {
+	check := func(name string, at *ast.Position) {
+		if _, builtIn := formats[name]; b.defs[name] == nil && !builtIn {
+			known := slices.Concat(slices.Collect(maps.Keys(b.defs)), slices.Collect(maps.Keys(formats)))
+			slices.Sort(known)
+			remedy := "define it"
+			if node, ok := nodeOf(name); ok && b.defs[node] != nil {
+				known, remedy = nil, "put @paginate on a field that returns "+node+"Connection, and Riffle adds it"
+			}
+			b.add(at, "there is no type %s; %s", name, nearest.Or(name, known, remedy))
+		}
+	}
+	for _, def := range b.doc.Definitions {
+		for _, name := range slices.Concat(def.Interfaces, def.Types) {
+			check(name, def.Position)
+		}
+		for _, field := range def.Fields {
+			if field.Directives.ForName("paginate") == nil {
+				check(field.Type.Name(), field.Position)
+			}
+			for _, arg := range field.Arguments {
+				check(arg.Type.Name(), arg.Position)
+			}
+		}
+	}
+}
+
+// checkLeftovers reports the directives and types that nothing serves: nothing is silently ignored.
+func (b *builder) checkLeftovers() {
+	for _, def := range b.doc.Definitions {
+		switch {
+		case def.Kind == ast.Object && b.model.Type(def.Name) == nil && !b.served[def.Name] && !b.Application:
+			remedy := `add @rows(source: "…", table: "…"), or serve it from a gqlgen application`
+			if def.Name == "Mutation" || def.Name == "Subscription" {
+				remedy = "Riffle only reads, so serve it from a gqlgen application"
+			}
+			b.add(def.Position, "nothing says where %s comes from; %s", def.Name, remedy)
+		case def.Kind == ast.Interface || def.Kind == ast.Object && b.served[def.Name]:
+			b.checkUnused(def)
+		}
+	}
+}
+
+func (b *builder) checkUnused(def *ast.Definition) {
+	for _, field := range def.Fields {
+		directives := field.Directives
+		for _, arg := range field.Arguments {
+			directives = slices.Concat(directives, arg.Directives)
+		}
+		for _, d := range directives {
+			if isOurs(d) && d.Name != "hidden" {
+				b.add(d.Position, "@%s has no effect on %s.%s; put it on the fields of types that have @rows", d.Name, def.Name, field.Name)
+			}
+		}
+	}
+}

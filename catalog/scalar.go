@@ -1,0 +1,132 @@
+package catalog
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/model"
+)
+
+// format is a scalar that Riffle knows, the kind that it asks sources for, and the other kinds that it can show.
+type format struct {
+	model.Format
+	kind  connection.Kind
+	shows []connection.Kind
+}
+
+var (
+	numbers   = []connection.Kind{connection.Int, connection.Float, connection.Decimal}
+	spellable = append([]connection.Kind{connection.Bytes, connection.Time, connection.Date, connection.UUID, connection.JSON}, numbers...)
+)
+
+var formats = map[string]format{
+	"Int":      {model.Int, connection.Int, nil},
+	"Float":    {model.Float, connection.Float, numbers},
+	"String":   {model.String, connection.Text, spellable},
+	"Boolean":  {model.Boolean, connection.Bool, nil},
+	"ID":       {model.ID, connection.Text, spellable},
+	"BigInt":   {model.BigInt, connection.Int, []connection.Kind{connection.Decimal}},
+	"Decimal":  {model.Decimal, connection.Decimal, numbers},
+	"DateTime": {model.DateTime, connection.Time, []connection.Kind{connection.Date}},
+	"Date":     {model.Date, connection.Date, nil},
+	"UUID":     {model.UUID, connection.UUID, nil},
+	"JSON":     {model.JSON, connection.JSON, append([]connection.Kind{connection.Bool, connection.Text, connection.List}, spellable...)},
+}
+
+// shows reports whether a scalar can show values of a kind.
+func shows(s *model.Scalar, kind connection.Kind) bool {
+	if s.Format == model.Opaque || s.Kind == kind {
+		return true
+	}
+	for _, f := range formats {
+		if f.Format == s.Format {
+			return slices.Contains(f.shows, kind)
+		}
+	}
+	return false
+}
+
+// ScalarFor returns the name of the scalar, or list of them, that best shows a column.
+func ScalarFor(c connection.ColumnInfo) string {
+	switch c.Kind {
+	case connection.List:
+		c.Kind = c.Item
+		return "[" + ScalarFor(c) + "]"
+	case connection.Int:
+		if c.Small {
+			return "Int"
+		}
+		return "BigInt"
+	case connection.Text, connection.Bytes, connection.Null:
+		return "String"
+	default:
+		for name, f := range formats {
+			if f.kind == c.Kind {
+				return name
+			}
+		}
+		return "String"
+	}
+}
+
+// scalar returns the scalar, enum or list of them that a type is, or nil.
+func (b *builder) scalar(t *ast.Type) *model.Scalar {
+	item, known := b.scalars[t.Name()]
+	if !known {
+		item = b.newScalar(t.Name())
+		b.scalars[t.Name()] = item
+	}
+	if item == nil || t.Elem == nil {
+		return item
+	}
+	list := *item
+	list.Depth = depth(t)
+	return &list
+}
+
+func (b *builder) newScalar(name string) *model.Scalar {
+	def, like := b.defs[name], name
+	switch {
+	case def == nil:
+	case def.Kind == ast.Enum:
+		return b.enum(def)
+	case def.Kind != ast.Scalar:
+		return nil
+	case def.Directives.ForName("scalar") != nil:
+		like = use{def.Directives.ForName("scalar")}.text("like")
+	}
+	f, known := formats[like]
+	switch {
+	case known:
+	case def == nil:
+		return nil
+	case like != name || !b.Application:
+		b.add(def.Position, "Riffle does not know the scalar %s; give %s @scalar(like: \"…\") with one of %s",
+			like, name, either(slices.Sorted(maps.Keys(formats))))
+	}
+	return &model.Scalar{Name: name, Format: f.Format, Kind: f.kind}
+}
+
+func (b *builder) enum(def *ast.Definition) *model.Scalar {
+	s := &model.Scalar{Name: def.Name, Format: model.Enum, Stored: map[string]connection.Value{}, Names: map[string]string{}}
+	for _, value := range def.EnumValues {
+		stored := connection.TextValue(strings.ToLower(value.Name))
+		if u, ok := find(value.Directives, "stored"); ok {
+			if stored = connection.TextValue(u.text("as")); u.value("as").Kind == ast.IntValue {
+				stored, _ = stored.Convert(connection.Int)
+			}
+		}
+		if other, taken := s.Names[stored.String()]; taken {
+			b.add(value.Position, "%s and %s are both stored as %q; give one its own @stored(as: …)", other, value.Name, stored)
+		}
+		if s.Kind != connection.Null && s.Kind != stored.Kind() {
+			b.add(value.Position, "%s stores both text and numbers; give every value a @stored(as: …) of one kind", def.Name)
+		}
+		s.Kind, s.Stored[value.Name], s.Names[stored.String()] = stored.Kind(), stored, value.Name
+	}
+	return s
+}

@@ -1,0 +1,261 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/nearest"
+)
+
+// buildTypes goes in passes, since relations refer to the columns of other types, and filters to relations.
+func (b *builder) buildTypes() {
+	for _, def := range b.doc.Definitions {
+		if def.Kind == ast.Object && !b.served[def.Name] && b.isModelled(def) {
+			b.addType(def)
+		}
+	}
+	b.model.Query = b.model.Type(b.query.Name)
+	for _, t := range b.model.Types {
+		b.addRestriction(t)
+		b.addEntityKeys(t)
+	}
+	b.checkRestrictions()
+	for _, role := range []model.Role{model.Computed, model.Relation, model.Find, model.Paginate} {
+		for _, t := range b.model.Types {
+			for _, f := range t.Fields {
+				if f.Role == role {
+					b.link(f)
+				}
+			}
+		}
+	}
+}
+
+func (b *builder) isModelled(def *ast.Definition) bool {
+	annotated := slices.ContainsFunc(def.Directives, isOurs) || b.Application && slices.ContainsFunc(def.Fields,
+		func(f *ast.FieldDefinition) bool { return slices.ContainsFunc(f.Directives, isOurs) })
+	return annotated || def == b.query || b.Federation && def.Directives.ForName("key") != nil
+}
+
+func (b *builder) link(f *model.Field) {
+	switch f.Role {
+	case model.Relation:
+		b.linkRelation(f)
+	case model.Find:
+		b.linkFind(f)
+	case model.Paginate:
+		b.linkConnection(f)
+	default:
+		if u, ok := find(f.Definition.Directives, "computed"); ok {
+			f.Slots, _ = b.slots(f.Owner, u.texts("from"), u.Position)
+		}
+	}
+}
+
+func (b *builder) addType(def *ast.Definition) {
+	t := &model.Type{Name: def.Name, Position: def.Position}
+	b.model.Add(t)
+	key := b.addTables(t, def)
+	t.Node = len(t.Tables) > 0 && slices.Contains(def.Interfaces, "Node")
+	for _, field := range def.Fields {
+		b.addField(t, field)
+	}
+	for _, name := range key {
+		// The key shares the slot of a field that reads it, and so gets that field's kind.
+		slot := slices.IndexFunc(t.Columns, func(c connection.Column) bool { return c.Name == name && c.Path == "" })
+		if slot < 0 {
+			slot = t.Slot(connection.Column{Name: name})
+		}
+		t.Key = append(t.Key, slot)
+	}
+	if id := t.Field("id"); id != nil && id.Role == model.GlobalID {
+		id.Slots = t.Key
+	}
+	if len(t.Tables) > 0 {
+		t.ByKey = b.share(&model.Target{Name: t.Name, Members: []model.Member{{Type: t, Match: t.Key}}})
+	}
+}
+
+// addTables returns the names of the key's columns.
+func (b *builder) addTables(t *model.Type, def *ast.Definition) (key []string) {
+	for i, d := range def.Directives.ForNames("rows") {
+		u := use{d}
+		table := model.Table{Source: u.text("source"), Name: u.text("table"), Shard: u.text("shard"), Where: u.text("where"), Position: d.Position}
+		same := func(other model.Table) bool {
+			return other.Source == table.Source && other.Name == table.Name && other.Shard == table.Shard
+		}
+		switch {
+		case def == b.query:
+			b.add(d.Position, "%s is the root, and has no rows; put @rows on a type of its own", def.Name)
+			continue
+		case i == 0:
+			key = u.texts("keyColumns")
+		case u.has("keyColumns") && !slices.Equal(key, u.texts("keyColumns")):
+			b.add(d.Position, "the shards of %s have different keyColumns; give them on the first @rows, for all", t.Name)
+		case t.Labelled() != (table.Shard != ""):
+			b.add(d.Position, "only some shards of %s have a label; give shard to all of them, or to none", t.Name)
+		case slices.ContainsFunc(t.Tables, same):
+			b.add(d.Position, "%s names the table %q of %q twice; keep one", t.Name, table.Name, table.Source)
+		}
+		t.Tables = append(t.Tables, table)
+	}
+	return key
+}
+
+// roles are the directives that say how a field gets its value. @relation may join @paginate.
+var roles = map[string]model.Role{
+	"paginate": model.Paginate, "relation": model.Relation, "find": model.Find, "column": model.Column, "computed": model.Computed,
+}
+
+func (b *builder) addField(t *model.Type, def *ast.FieldDefinition) {
+	f := &model.Field{Name: def.Name, Definition: def, Hidden: isHidden(def)}
+	t.Add(f)
+	var given []string
+	for _, d := range def.Directives {
+		if _, ok := roles[d.Name]; ok && (d.Name != "relation" || def.Directives.ForName("paginate") == nil) {
+			given = append(given, d.Name)
+		}
+	}
+	switch {
+	case len(given) > 1:
+		b.add(def.Position, "%s has both @%s and @%s; keep one", f.Path(), given[0], given[1])
+	case t.Node && f.Name == "id" && !slices.Contains(given, "computed"):
+		if f.Role = model.GlobalID; len(given) > 0 {
+			b.add(def.Position, "%s is the global ID, which comes from keyColumns; move @%s to a field of another name", f.Path(), given[0])
+		}
+	case len(given) == 1:
+		f.Role = roles[given[0]]
+	default:
+		f.Role = b.impliedRole(f)
+	}
+	switch f.Role {
+	case model.Column:
+		b.addColumn(f)
+	case model.Computed:
+		if len(given) == 1 && !b.Application {
+			b.add(def.Position, "%s is computed in Go; serve the schema from a gqlgen application, or use @column(sql: \"…\")", f.Path())
+		}
+	default:
+	}
+	b.checkOwnArguments(f)
+}
+
+func (b *builder) impliedRole(f *model.Field) model.Role {
+	def, root := f.Definition, f.Owner.Name == b.query.Name
+	switch named := b.defs[def.Type.Name()]; {
+	case root && def.Type.Name() == "Node" && def.Type.Elem == nil && def.Arguments.ForName("id") != nil:
+		return model.Node
+	case root && def.Type.Name() == "Node" && depth(def.Type) == 1 && def.Arguments.ForName("ids") != nil:
+		return model.Nodes
+	case b.Application && (root || len(f.Owner.Tables) == 0 || len(def.Arguments) > 0 || forcesResolver(def)):
+	case !root && b.scalar(def.Type) != nil:
+		return model.Column
+	case b.Application || named == nil && b.scalar(def.Type) == nil: // an unknown type is reported elsewhere
+	case root:
+		b.add(def.Position, "nothing says how to serve %s; add @paginate or @find", f.Path())
+	default:
+		b.add(def.Position, "nothing says how to serve %s; add @relation(from: \"…\")", f.Path())
+	}
+	return model.Computed
+}
+
+func forcesResolver(def *ast.FieldDefinition) bool {
+	u, _ := find(def.Directives, "goField")
+	return u.has("forceResolver") && u.flag("forceResolver")
+}
+
+// checkOwnArguments reports the arguments that nothing reads. Connections and finds check their own.
+func (b *builder) checkOwnArguments(f *model.Field) {
+	for _, arg := range f.Definition.Arguments {
+		switch {
+		case f.Role == model.Paginate:
+		case arg.Directives.ForName("filter") != nil:
+			b.add(arg.Position, "@filter narrows a connection, and %s is not one; add @paginate, or remove it", f.Path())
+		case b.Application || f.Role == model.Find || f.Role == model.Computed:
+		case f.Role == model.Node && arg.Name == "id" || f.Role == model.Nodes && arg.Name == "ids":
+		default:
+			b.add(arg.Position, "nothing reads the argument %s of %s; remove it", arg.Name, f.Path())
+		}
+	}
+}
+
+func (b *builder) addColumn(f *model.Field) {
+	def := f.Definition
+	if f.Scalar = b.scalar(def.Type); f.Scalar == nil || f.Owner.Name == b.query.Name {
+		b.add(def.Position, "%s cannot read a column; @column goes on a scalar or enum field of a type with @rows", f.Path())
+		f.Role = model.Computed
+		return
+	}
+	u, _ := find(def.Directives, "column")
+	c := connection.Column{Name: u.text("name"), SQL: u.text("sql"), Path: u.text("path"), Kind: f.Scalar.Kind}
+	if f.Scalar.Depth > 0 {
+		c.Kind, c.Item = connection.List, f.Scalar.Kind
+	}
+	switch {
+	case c.Name != "" && c.SQL != "":
+		b.add(u.Position, "@column has both name and sql; keep one")
+		c.SQL = ""
+	case c.Name == "" && c.SQL == "":
+		c.Name = ColumnName(f.Name)
+	}
+	if c.Path = strings.TrimPrefix(c.Path, "$."); u.has("path") && slices.Contains(strings.Split(c.Path, "."), "") || strings.ContainsAny(c.Path, "[]") {
+		b.add(u.Position, "the path %q is not keys and indexes between dots; write it like \"items.0.sku\"", u.text("path"))
+	}
+	f.Slots = []int{f.Owner.Slot(c)}
+}
+
+// ColumnName returns the column that a field reads by default: its name in snake_case. A run of capitals
+// is one word, and digits stay with the word before them: userID reads user_id, and line2 reads line2.
+func ColumnName(field string) string {
+	var name strings.Builder
+	letters := []rune(field)
+	for i, r := range letters {
+		if i > 0 && unicode.IsUpper(r) && letters[i-1] != '_' &&
+			(!unicode.IsUpper(letters[i-1]) || i+1 < len(letters) && unicode.IsLower(letters[i+1])) {
+			name.WriteByte('_')
+		}
+		name.WriteRune(unicode.ToLower(r))
+	}
+	return name.String()
+}
+
+// column returns the field of that name if it reads a column, and otherwise reports why not.
+func (b *builder) column(t *model.Type, name string, at *ast.Position) *model.Field {
+	f := t.Field(name)
+	if f != nil && b.Application && len(t.Tables) == 0 && f.Role == model.Computed && b.scalar(f.Definition.Type) != nil {
+		f.Role = model.Column // read from the application's own struct
+		b.addColumn(f)
+	}
+	switch {
+	case f == nil:
+		b.add(at, "%s has no field %s; %s", t.Name, name, nearest.Or(name, fieldNames(b.defs[t.Name]), "add it, with @hidden if clients should not see it"))
+	case f.Role == model.GlobalID:
+		b.add(at, "%s is the global ID, not a column; add a field such as rowId: BigInt! @column(name: \"id\") @hidden, and name that", f.Path())
+	case f.Role != model.Column:
+		b.add(at, "%s is not a column; name a field that is", f.Path())
+	default:
+		return f
+	}
+	return nil
+}
+
+// slots returns the slots of the named fields, in which the global ID stands for the key.
+func (b *builder) slots(t *model.Type, names []string, at *ast.Position) ([]int, bool) {
+	var slots []int
+	ok := true
+	for _, name := range names {
+		if f := t.Field(name); f != nil && f.Role == model.GlobalID {
+			slots = append(slots, t.Key...)
+		} else if f := b.column(t, name, at); f != nil {
+			slots = append(slots, f.Slots...)
+		} else {
+			ok = false
+		}
+	}
+	return slots, ok
+}

@@ -1,0 +1,180 @@
+// Package model holds a checked schema: what each GraphQL field reads, and from where. Package catalog
+// builds it, and nothing changes it afterwards.
+package model
+
+import (
+	"slices"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/riffle-graphql/riffle/connection"
+)
+
+// Schema is the whole model.
+type Schema struct {
+	Public *ast.Schema
+	// Types are the object types that have rows or fields that Riffle serves, in the order written.
+	Types []*Type
+	Query *Type
+	// Subgraph is the SDL that a federation gateway reads, or empty.
+	Subgraph string
+	// Restricted is true if the types have @restrict.
+	Restricted bool
+	// Foreign holds each "Type" and "Type.field" that has a directive which is not Riffle's.
+	Foreign map[string]bool
+
+	byName map[string]*Type
+}
+
+// Add adds a type.
+func (s *Schema) Add(t *Type) {
+	if s.byName == nil {
+		s.byName = map[string]*Type{}
+	}
+	s.Types, s.byName[t.Name] = append(s.Types, t), t
+}
+
+// Type returns the type of that name, or nil.
+func (s *Schema) Type(name string) *Type { return s.byName[name] }
+
+// Type is an object type. One with no tables is a root, another subgraph's entity, or an application's own.
+type Type struct {
+	Name     string
+	Position *ast.Position
+	Tables   []Table
+	// Columns are all that its fields and key read. A slot is an index into them.
+	Columns  []connection.Column
+	Key      []int
+	Fields   []*Field
+	Restrict *Restriction
+	// ByKey looks a row up by its key.
+	ByKey *Target
+	// Node is true if the type's id is a global ID.
+	Node bool
+	// EntityKeys are the sets of fields by which a federation gateway may ask for a row.
+	EntityKeys []EntityKey
+
+	byName map[string]*Field
+}
+
+// Add adds a field.
+func (t *Type) Add(f *Field) {
+	if t.byName == nil {
+		t.byName = map[string]*Field{}
+	}
+	f.Owner, t.Fields, t.byName[f.Name] = t, append(t.Fields, f), f
+}
+
+// Field returns the field of that name, or nil.
+func (t *Type) Field(name string) *Field { return t.byName[name] }
+
+// Slot returns the slot of a column, which it adds if it is new.
+func (t *Type) Slot(c connection.Column) int {
+	if i := slices.Index(t.Columns, c); i >= 0 {
+		return i
+	}
+	t.Columns = append(t.Columns, c)
+	return len(t.Columns) - 1
+}
+
+// ColumnsAt returns the columns in the slots.
+func (t *Type) ColumnsAt(slots []int) []connection.Column {
+	columns := make([]connection.Column, len(slots))
+	for i, slot := range slots {
+		columns[i] = t.Columns[slot]
+	}
+	return columns
+}
+
+// Labelled reports whether the type's shards have labels.
+func (t *Type) Labelled() bool { return len(t.Tables) > 0 && t.Tables[0].Shard != "" }
+
+// Table is one @rows.
+type Table struct {
+	Source, Name, Shard, Where string
+	Position                   *ast.Position
+}
+
+// Restriction is a @restrict that is not public: a field and a claim, or SQL around claims.
+type Restriction struct {
+	Field *Field
+	// Claims has the one claim that Field equals, or one between each two pieces of SQL.
+	Claims []string
+	SQL    []string
+}
+
+// EntityKey is one @key.
+type EntityKey struct {
+	Fields []*Field
+	// Target is nil if the type has no tables.
+	Target *Target
+}
+
+// Role says how a field gets its value.
+type Role int
+
+// The roles.
+const (
+	Computed Role = iota // by the application
+	Column
+	GlobalID
+	Relation // to one row
+	Paginate
+	Find
+	Node
+	Nodes
+	Entities
+	Service
+)
+
+// Field is a field of a [Type].
+type Field struct {
+	Name       string
+	Owner      *Type
+	Definition *ast.FieldDefinition
+	Role       Role
+	Hidden     bool
+	// Slots are the owner's columns that the field reads: its own, the key, those that a relation
+	// starts from, or those that the application's resolver needs.
+	Slots []int
+	// Scalar is set for a Column.
+	Scalar *Scalar
+	// Target is set for a Relation, a Find and a Paginate.
+	Target     *Target
+	Connection *Connection
+	// By says where a Find gets each value that its target matches.
+	By []FindBy
+}
+
+// Path returns "Type.field".
+func (f *Field) Path() string { return f.Owner.Name + "." + f.Name }
+
+// Column returns the column of a field whose role is Column.
+func (f *Field) Column() connection.Column { return f.Owner.Columns[f.Slots[0]] }
+
+// FindBy is a claim, or an argument. An argument with no Scalar is a global ID, and stands for the whole key.
+type FindBy struct {
+	Claim    string
+	Argument string
+	Scalar   *Scalar
+}
+
+// Target is the rows that a field can reach.
+type Target struct {
+	// Name is the object type, interface or union.
+	Name    string
+	Members []Member
+	Through *Through
+}
+
+// Member is a type of a target, and the slots in which it must equal the parent's values.
+type Member struct {
+	Type  *Type
+	Match []int
+}
+
+// Through is the link type of a many-to-many. Its slots Match equal the parent's key, and To the target's.
+type Through struct {
+	Type      *Type
+	Match, To []int
+}
