@@ -1,0 +1,69 @@
+package documents
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/99designs/gqlgen/graphql/errcode"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+	"github.com/vektah/gqlparser/v2/lexer"
+)
+
+// maxName bounds names, since an alias is repeated in the reply for every row.
+const maxName = 512
+
+type scanResult struct {
+	tokens  int
+	longest int // bytes in the longest name or string
+}
+
+// maxNesting bounds brackets of all kinds, leaving room for an inline fragment at every level.
+func (s *Store) maxNesting() int { return max(64, 2*s.limits.MaxDepth) }
+
+// scan refuses a text that would be too costly to parse.
+func (s *Store) scan(source *ast.Source) (scanResult, *gqlerror.Error) {
+	var result scanResult
+	nesting := 0
+	for lex := lexer.New(source); ; {
+		token, err := lex.ReadToken()
+		if err != nil {
+			return result, coded(gqlerror.WrapIfUnwrapped(err), errcode.ParseFailed)
+		}
+		switch token.Kind {
+		case lexer.EOF:
+			return result, nil
+		case lexer.BraceL, lexer.BracketL:
+			nesting++
+		case lexer.BraceR, lexer.BracketR:
+			nesting--
+		case lexer.Comment:
+		default:
+			result.longest = max(result.longest, len(token.Value))
+		}
+		switch result.tokens++; {
+		case result.tokens > s.limits.MaxTokens:
+			return result, tooCostly("the document has more than %d tokens (max-tokens); split it, or move values into variables", s.limits.MaxTokens)
+		case nesting > s.maxNesting():
+			return result, at(tooCostly("the document nests brackets more than %d deep (max-depth); flatten it", s.maxNesting()), new(token.Pos))
+		case token.Kind == lexer.Name && len(token.Value) > maxName:
+			return result, at(tooCostly("a name is longer than %d characters; shorten it", maxName), new(token.Pos))
+		}
+	}
+}
+
+// fingerprint is the same for texts that differ only in white space, commas and comments.
+// The text must have passed scan.
+func fingerprint(source *ast.Source) (sum [sha256.Size]byte) {
+	hash := sha256.New()
+	for lex := lexer.New(source); ; {
+		token, err := lex.ReadToken()
+		if err != nil || token.Kind == lexer.EOF {
+			hash.Sum(sum[:0])
+			return sum
+		}
+		if token.Kind != lexer.Comment {
+			fmt.Fprintf(hash, "%d %d %s", token.Kind, len(token.Value), token.Value)
+		}
+	}
+}
