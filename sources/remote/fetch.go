@@ -1,0 +1,140 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/riffle-graphql/riffle/connection"
+)
+
+// maxReadsBytes leaves room in a request for what surrounds the reads.
+const maxReadsBytes = maxRequestBytes - 64
+
+// Fetch implements [connection.Source]. It makes as few requests as the service allows, in parallel.
+func (s *Source) Fetch(ctx context.Context, reads []connection.Read) (answers []connection.Rows, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := s.limit(ctx)
+	defer cancel()
+	service := s.service.Load()
+	if service == nil {
+		if service, err = s.describe(ctx); err != nil {
+			return nil, err
+		}
+	}
+	batches, err := pack(reads, service)
+	if err != nil {
+		return nil, err
+	}
+	answers = make([]connection.Rows, len(reads))
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(s.options.Parallel)
+	for _, b := range batches {
+		group.Go(func() error {
+			rows, err := s.answer(groupCtx, b, service)
+			for i := range rows {
+				answers[b.places[i]] = rows[i]
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		if ctx.Err() == nil {
+			s.service.Store(nil) // it may have been replaced by one that can do less
+		}
+		return nil, err
+	}
+	return answers, nil
+}
+
+// batch is the reads of one request.
+type batch struct {
+	questions   []*question
+	places      []int // among the reads of the Fetch
+	rows, bytes int
+}
+
+func (b *batch) hasRoom(q *question, service *description) bool {
+	return len(b.questions) < service.MaxReads && b.bytes+len(q.body) <= maxReadsBytes &&
+		(service.MaxRows == 0 || q.read.Limit <= service.MaxRows-b.rows)
+}
+
+// pack leaves out the reads that no row can match. One above maxRows gets a batch to itself.
+func pack(reads []connection.Read, service *description) ([]*batch, error) {
+	var batches []*batch
+	var last *batch
+	for i, read := range reads {
+		q, err := newQuestion(read, service.timeDigits())
+		if err != nil {
+			return nil, err
+		}
+		if q.body == nil {
+			continue
+		}
+		if last == nil || !last.hasRoom(q, service) {
+			last = &batch{}
+			batches = append(batches, last)
+		}
+		last.questions, last.places = append(last.questions, q), append(last.places, i)
+		last.rows, last.bytes = last.rows+read.Limit, last.bytes+len(q.body)+1
+	}
+	return batches, nil
+}
+
+func (s *Source) answer(ctx context.Context, b *batch, service *description) ([]connection.Rows, error) {
+	if service.MaxRows == 0 || b.rows <= service.MaxRows {
+		return s.post(ctx, b.questions...)
+	}
+	rows, err := s.walk(ctx, b.questions[0].read, service)
+	return []connection.Rows{rows}, err
+}
+
+// walk answers a read in steps of maxRows, each from the last row of the one before.
+func (s *Source) walk(ctx context.Context, read connection.Read, service *description) (connection.Rows, error) {
+	var all connection.Rows
+	query, step := *read.Query, read
+	if read.CountOnly && len(query.Order) > 0 {
+		query.Columns = nil
+	}
+	step.Query, step.CountOnly = &query, false
+	for all.Len < read.Limit {
+		step.Limit = min(read.Limit-all.Len, service.MaxRows)
+		q, err := newQuestion(step, service.timeDigits())
+		if err != nil {
+			return all, err
+		}
+		answers, err := s.post(ctx, q)
+		if err != nil {
+			return all, err
+		}
+		rows := answers[0]
+		if all.Len += rows.Len; !read.CountOnly {
+			all.Cells = append(all.Cells, rows.Cells...)
+		}
+		if rows.Len < step.Limit || len(query.Order) == 0 {
+			break
+		}
+		step.After = connection.Bound{Values: slices.Clip(rows.Cells[len(rows.Cells)-query.Width():][:len(query.Order)])}
+	}
+	return all, nil
+}
+
+func (s *Source) post(ctx context.Context, questions ...*question) ([]connection.Rows, error) {
+	body := fmt.Appendf(nil, `{"version":%d,"reads":[`, version)
+	for i, q := range questions {
+		if i > 0 {
+			body = append(body, ',')
+		}
+		body = append(body, q.body...)
+	}
+	reply, err := s.send(ctx, http.MethodPost, append(body, "]}"...))
+	if err != nil {
+		return nil, err
+	}
+	return decodeReply(reply, questions)
+}

@@ -1,0 +1,245 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/riffle-graphql/riffle/connection"
+)
+
+// ErrInconclusive marks what [Source.Probe] could not tell, because the table has too few rows or
+// keeps changing. It is no fault of the service.
+var ErrInconclusive = errors.New("inconclusive")
+
+const (
+	windowRows = 100
+	// largeLimit is above the caps that services commonly put on a page.
+	largeLimit = 10_001
+)
+
+// Probe reads a live service in the order of q and in its reverse, and returns what the service gets
+// wrong: at most one error for each topic, such as "ties" or "precision".
+//
+// It judges by the service's own rows at each end of the order. The columns of q.Match, and the columns
+// and ops of q.Where, are tried with values from those rows; the values in q are ignored.
+func (s *Source) Probe(ctx context.Context, q *connection.Query) []error {
+	if err := s.Ping(ctx); err != nil {
+		return []error{withCause(err)}
+	}
+	p := &prober{source: s, given: q, timeDigits: cmp.Or(s.service.Load(), &description{}).timeDigits()}
+	if len(q.Order) == 0 {
+		return []error{fmt.Errorf("%w: a probe needs an order", ErrInconclusive)}
+	}
+	plain := &connection.Query{Table: q.Table, Order: q.Order, Columns: slices.Concat(q.Columns, q.Match)}
+	for _, c := range q.Where {
+		plain.Columns = append(plain.Columns, c.Column)
+	}
+	forward, backward := &window{query: plain}, &window{query: plain.Reversed()}
+	if !p.open(ctx, forward, "order") {
+		return p.faults
+	}
+	p.trials(ctx, forward)
+	if p.open(ctx, backward, "direction") {
+		p.trials(ctx, backward)
+	}
+	if len(p.faults) == 0 {
+		p.checkEnd(ctx, plain)
+	}
+	if len(forward.rows) < 3 {
+		p.fail("rows", fmt.Errorf("%w: table %q has fewer than 3 rows to try", ErrInconclusive, q.Table))
+	}
+	return p.faults
+}
+
+type prober struct {
+	source     *Source
+	given      *connection.Query
+	timeDigits int
+	topics     []string
+	faults     []error
+}
+
+func (p *prober) fail(topic string, err error) {
+	if !slices.Contains(p.topics, topic) {
+		p.topics, p.faults = append(p.topics, topic), append(p.faults, fmt.Errorf("%s: %w", topic, withCause(err)))
+	}
+}
+
+// withCause shows the operator what clients are not shown.
+func withCause(err error) error {
+	if e, ok := errors.AsType[*connection.Error](err); ok && e.Cause != nil {
+		return fmt.Errorf("%w (%w)", err, e.Cause)
+	}
+	return err
+}
+
+// window is the first rows of an order. The right answer to any read is known as far as they reach.
+type window struct {
+	query *connection.Query
+	rows  [][]connection.Value
+}
+
+func (p *prober) rows(ctx context.Context, read connection.Read) ([][]connection.Value, error) {
+	answers, err := p.source.Fetch(ctx, []connection.Read{read})
+	if err != nil {
+		return nil, err
+	}
+	return split(read.Query, answers[0]), nil
+}
+
+func split(q *connection.Query, rows connection.Rows) [][]connection.Value {
+	return slices.Collect(slices.Chunk(rows.Cells, q.Width()))
+}
+
+// open fills a window, and reports whether its rows are in order.
+func (p *prober) open(ctx context.Context, w *window, topic string) bool {
+	var err error
+	if w.rows, err = p.rows(ctx, connection.Read{Query: w.query, Limit: windowRows}); err != nil {
+		p.fail("reply", err)
+		return false
+	}
+	for i := 1; i < len(w.rows); i++ {
+		a, b := w.key(i-1), w.key(i)
+		if w.query.Compare(a, b) < 0 {
+			continue
+		}
+		if w.query.Compare(a[:1], b) == 0 {
+			topic = "ties"
+		}
+		p.fail(topic, fmt.Errorf("%v came before %v in the order %s; sort by every key, and text byte by byte", a, b, spellOrder(w.query)))
+		return false
+	}
+	return true
+}
+
+func (w *window) key(i int) []connection.Value { return w.rows[i][:len(w.query.Order)] }
+
+func spellOrder(q *connection.Query) string {
+	var keys []wireKey
+	for _, key := range q.Order {
+		keys = append(keys, wireKey{key.Column.String(), key.Descending, key.NullsFirst})
+	}
+	return string(marshal(keys))
+}
+
+// trial is reads that test one duty of a service, and advice for when they fail.
+type trial struct {
+	topic, advice string
+	reads         []connection.Read
+	// mayRefuse is true of reads that the schema never makes.
+	mayRefuse bool
+}
+
+func (p *prober) trials(ctx context.Context, w *window) {
+	if len(w.rows) == 0 {
+		return
+	}
+	for _, t := range slices.Concat(w.limitTrials(), w.boundTrials(), w.precisionTrials(p.timeDigits), w.conditionTrials(p.given)) {
+		if slices.Contains(p.topics, t.topic) {
+			continue
+		}
+		err := p.try(ctx, w, t)
+		if status, ok := errors.AsType[*statusError](err); ok && t.mayRefuse && status.status == http.StatusBadRequest {
+			continue
+		}
+		if err != nil {
+			p.fail(t.topic, err)
+		}
+	}
+}
+
+// try blames the service only if the window is the same after a wrong answer as it was before.
+func (p *prober) try(ctx context.Context, w *window, t trial) error {
+	for range 3 {
+		answers, err := p.source.Fetch(ctx, t.reads)
+		if err != nil {
+			return err
+		}
+		fault := p.judge(w, t.reads, answers)
+		if fault == "" {
+			return nil
+		}
+		before := w.rows
+		if w.rows, err = p.rows(ctx, connection.Read{Query: w.query, Limit: windowRows}); err != nil || len(w.rows) == 0 {
+			w.rows = before
+			return cmp.Or(err, ErrInconclusive)
+		}
+		if slices.EqualFunc(before, w.rows, slices.Equal) {
+			return fmt.Errorf("%s; %s", fault, t.advice)
+		}
+	}
+	return fmt.Errorf("%w: the rows kept changing", ErrInconclusive)
+}
+
+func (p *prober) judge(w *window, reads []connection.Read, answers []connection.Rows) string {
+	for i, read := range reads {
+		if fault := w.judge(read, answers[i]); fault != "" {
+			q, _ := newQuestion(read, p.timeDigits) // it has been sent once
+			return fmt.Sprintf("it %s for the read %s", fault, q.body)
+		}
+	}
+	return ""
+}
+
+func (w *window) judge(read connection.Read, answer connection.Rows) string {
+	q, keys, whole := w.query, len(w.query.Order), len(w.rows) < windowRows
+	want := slices.DeleteFunc(slices.Clone(w.rows), func(row []connection.Value) bool { return !admits(read, row) })
+	want = want[:min(len(want), read.Limit)]
+	if read.CountOnly {
+		if answer.Len < len(want) || whole && answer.Len > len(want) {
+			return fmt.Sprintf("counted %d rows, not %d,", answer.Len, len(want))
+		}
+		return ""
+	}
+	got := split(q, answer)
+	for i, row := range want {
+		if i == len(got) || q.Compare(row, got[i]) < 0 {
+			return fmt.Sprintf("left out the row %v", row[:keys])
+		}
+		if q.Compare(row, got[i]) > 0 {
+			return fmt.Sprintf("wrongly sent the row %v", got[i][:keys])
+		}
+	}
+	for _, row := range got[len(want):] {
+		if whole || !admits(read, row) || q.Compare(row, w.rows[len(w.rows)-1]) <= 0 {
+			return fmt.Sprintf("wrongly sent the row %v", row[:keys])
+		}
+	}
+	return ""
+}
+
+func admits(read connection.Read, row []connection.Value) bool {
+	q := read.Query
+	for i, bound := range []connection.Bound{read.After, read.Before} {
+		if order := q.Compare(row, bound.Values) * (1 - 2*i); len(bound.Values) > 0 && (order < 0 || order == 0 && !bound.Inclusive) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(q.Where, func(c connection.Condition) bool { return !c.Holds(row[slices.Index(columnsOf(q), c.Column)]) })
+}
+
+// checkEnd looks for a silent cap on the limit, which would pass for the end of the list.
+func (p *prober) checkEnd(ctx context.Context, plain *connection.Query) {
+	q := &connection.Query{Table: plain.Table, Order: plain.Order}
+	var sizes [2]int
+	for i := range sizes { // twice, since rows may be added at the end meanwhile
+		rows, err := p.rows(ctx, connection.Read{Query: q, Limit: largeLimit})
+		var rest [][]connection.Value
+		if sizes[i] = len(rows); err == nil && len(rows) > 0 && len(rows) < largeLimit {
+			rest, err = p.rows(ctx, connection.Read{Query: q, After: connection.Bound{Values: rows[len(rows)-1]}, Limit: 1})
+		}
+		if err != nil {
+			p.fail("limits", fmt.Errorf("with a limit of %d: %w; declare maxRows if that is too many", largeLimit, err))
+		}
+		if len(rest) == 0 {
+			return
+		}
+	}
+	if sizes[0] == sizes[1] {
+		p.fail("limits", fmt.Errorf("it sent %d rows for a limit of %d, though more remain; declare maxRows in its description", sizes[0], largeLimit))
+	}
+}

@@ -1,0 +1,179 @@
+// Package remote puts HTTP services behind connections, in the protocol of docs/services.md.
+//
+// [Open] gives the source through which Riffle reads a service, and [Source.Probe] says what a live
+// service gets wrong. [Handler] is the other end: it makes a service of any source.
+package remote
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/riffle-graphql/riffle/connection"
+)
+
+// Options are the settings of a [Source]. The zero value works.
+type Options struct {
+	// Headers go with every request, such as Authorization.
+	Headers http.Header
+	// Timeout bounds each Fetch and Ping. By default only their context does.
+	Timeout time.Duration
+	// Transport sends the requests; the default is [NewTransport]. Redirects are never followed.
+	Transport http.RoundTripper
+	// Parallel is the most requests that one Fetch has open at once; the default is 8.
+	Parallel int
+	// MaxReplyBytes bounds a reply, after decompression; the default is 32 MiB.
+	MaxReplyBytes int64
+}
+
+// Source is a [connection.Source] and a [connection.Pinger] that reads from a service. Every column
+// that it is asked for needs a Kind, and it takes neither SQL nor Query.Through.
+type Source struct {
+	url     string
+	options Options
+	client  *http.Client
+	service atomic.Pointer[description]
+}
+
+// NewTransport returns the default transport, for callers that wrap it. It keeps enough idle
+// connections that a busy source seldom opens one.
+func NewTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 128,
+		IdleConnTimeout:     90 * time.Second,
+		TLSHandshakeTimeout: 10 * time.Second,
+	}
+}
+
+// Open returns the source for a service's URL. It sends nothing; [Source.Ping] does.
+func Open(address string, options Options) (*Source, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		// The URL, and so url.Parse's error, may hold a password.
+		return nil, errors.New("the URL of a service looks like https://host/path, with special characters percent-encoded")
+	}
+	if options.Timeout < 0 || options.Parallel < 0 || options.MaxReplyBytes < 0 {
+		return nil, errors.New("the timeout and limits of a service cannot be negative")
+	}
+	headers := http.Header{"Accept": {"application/json"}, "User-Agent": {"riffle"}}
+	for name, values := range options.Headers.Clone() {
+		headers[http.CanonicalHeaderKey(name)] = values
+	}
+	options.Headers = headers
+	options.Parallel = cmp.Or(options.Parallel, 8)
+	options.MaxReplyBytes = cmp.Or(options.MaxReplyBytes, 32<<20)
+	if options.Transport == nil {
+		options.Transport = NewTransport()
+	}
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Source{url: address, options: options, client: &http.Client{Transport: options.Transport, CheckRedirect: stay}}, nil
+}
+
+// Close drops the transport's idle connections.
+func (s *Source) Close() error {
+	s.client.CloseIdleConnections()
+	return nil
+}
+
+// Ping implements [connection.Pinger]. It also learns afresh what the service can do.
+func (s *Source) Ping(ctx context.Context) error {
+	ctx, cancel := s.limit(ctx)
+	defer cancel()
+	_, err := s.describe(ctx)
+	return err
+}
+
+func (s *Source) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if s.options.Timeout == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, s.options.Timeout)
+}
+
+func (s *Source) describe(ctx context.Context) (*description, error) {
+	body, err := s.send(ctx, http.MethodGet, nil)
+	if err != nil {
+		return nil, err
+	}
+	service, err := decodeDescription(body)
+	s.service.Store(service)
+	return service, err
+}
+
+func (s *Source) send(ctx context.Context, method string, body []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, s.url, bytes.NewReader(body))
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	maps.Copy(request.Header, s.options.Headers)
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+		// This sends no header, but lets net/http try again on an idle connection that the service has closed.
+		request.Header["Idempotency-Key"] = nil
+	}
+	response, err := s.client.Do(request)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, refusal(response)
+	}
+	reply, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, s.options.MaxReplyBytes))
+	if _, oversize := errors.AsType[*http.MaxBytesError](err); oversize {
+		return nil, nonsense("its reply is over the limit of %d bytes", s.options.MaxReplyBytes)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the reply: %w", err)
+	}
+	return reply, nil
+}
+
+func withoutURL(err error) error {
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+// statusError is no [connection.Error], so that clients never see a service's own words.
+type statusError struct {
+	status int
+	reason string
+}
+
+func (e *statusError) Error() string {
+	text := fmt.Sprintf("the service answered %d %s", e.status, http.StatusText(e.status))
+	if e.reason != "" {
+		text += fmt.Sprintf(": %.300q", e.reason)
+	}
+	return text
+}
+
+func refusal(response *http.Response) error {
+	var reply wireError
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
+	_ = json.Unmarshal(body, &reply) // a proxy's page has no reason to give
+	err := &statusError{response.StatusCode, reply.Error}
+	switch {
+	case err.status == http.StatusUnauthorized || err.status == http.StatusForbidden:
+		return fmt.Errorf("%w: %w; check its headers", connection.ErrMisconfigured, err)
+	case err.status == http.StatusUnprocessableEntity:
+		return &connection.Error{Code: connection.BadUserInput, Message: "a source cannot use one of the given values", Cause: err}
+	case err.status/100 == 3:
+		return fmt.Errorf("%w; redirects are not followed, so give the final URL", err)
+	}
+	return err
+}

@@ -1,0 +1,155 @@
+package remote
+
+import (
+	"bytes"
+	"encoding/json"
+	"unicode/utf8"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/jsonpath"
+)
+
+func decodeDescription(body []byte) (*description, error) {
+	var d description
+	switch err := json.Unmarshal(body, &d); {
+	case err != nil || d.Version == 0:
+		return nil, quoting(nonsense(`its reply to a GET is not a description, such as {"version": 1}`), body)
+	case d.Version != version:
+		e := nonsense("it speaks version %d of the protocol, and Riffle speaks version %d", d.Version, version)
+		e.Cause = connection.ErrMisconfigured
+		return nil, e
+	case d.MaxReads < 0 || d.MaxRows < 0 || d.timeDigits() < 0 || d.timeDigits() > maxTimeDigits:
+		return nil, nonsense("its description needs a positive maxReads and maxRows, and timeDigits from 0 to 9")
+	}
+	return &d, nil
+}
+
+func decodeReply(body []byte, questions []*question) ([]connection.Rows, error) {
+	var reply struct {
+		Results json.RawMessage `json:"results"`
+	}
+	if !utf8.Valid(body) || json.Unmarshal(body, &reply) != nil {
+		return nil, quoting(nonsense("its reply is not a JSON object in UTF-8"), body)
+	}
+	results, ok := elements(reply.Results, len(questions))
+	if !ok || len(results) != len(questions) {
+		return nil, quoting(nonsense(`its reply needs an array "results", with one result for each of %d reads`, len(questions)), body)
+	}
+	answers := make([]connection.Rows, len(questions))
+	for i, q := range questions {
+		var err error
+		if answers[i], err = q.decodeResult(results[i]); err != nil {
+			return nil, err
+		}
+	}
+	return answers, nil
+}
+
+// elements splits a JSON array. It stops at one more than wanted, so that a flood of tiny elements
+// takes no memory.
+func elements(array json.RawMessage, wanted int) ([]json.RawMessage, bool) {
+	decoder := json.NewDecoder(bytes.NewReader(array))
+	if token, err := decoder.Token(); err != nil || token != json.Delim('[') {
+		return nil, false
+	}
+	var parts []json.RawMessage
+	for decoder.More() && len(parts) <= wanted {
+		var part json.RawMessage
+		if decoder.Decode(&part) != nil {
+			return nil, false
+		}
+		parts = append(parts, part)
+	}
+	return parts, true
+}
+
+func (q *question) decodeResult(raw json.RawMessage) (connection.Rows, error) {
+	var result struct {
+		Rows  json.RawMessage `json:"rows"`
+		Count *int            `json:"count"`
+	}
+	limit, err := q.read.Limit, json.Unmarshal(raw, &result)
+	if err == nil && q.read.CountOnly && result.Count != nil {
+		if *result.Count < 0 || *result.Count > limit {
+			return connection.Rows{}, nonsense("it counted %d rows where the limit was %d", *result.Count, limit)
+		}
+		return connection.Rows{Len: *result.Count}, nil
+	}
+	rows, ok := elements(result.Rows, limit)
+	switch {
+	case err != nil || !ok:
+		return connection.Rows{}, quoting(nonsense(`a result needs an array "rows", or for countOnly a whole number "count"`), raw)
+	case len(rows) > limit:
+		return connection.Rows{}, nonsense("it sent more rows than the limit of %d", limit)
+	}
+	cells := make([]connection.Value, 0, len(rows)*len(q.cells))
+	for _, row := range rows {
+		if cells, err = q.appendRow(cells, row); err != nil {
+			return connection.Rows{}, err
+		}
+	}
+	if q.read.CountOnly {
+		cells = nil
+	}
+	return connection.Rows{Len: len(rows), Cells: cells}, nil
+}
+
+func (q *question) appendRow(cells []connection.Value, raw json.RawMessage) ([]connection.Value, error) {
+	var row wireRow
+	if json.Unmarshal(raw, &row) != nil {
+		return nil, quoting(nonsense("a row is not a JSON object"), raw)
+	}
+	// A condition may be a restriction or a relation, and no later step would notice a stray row.
+	for _, c := range q.where {
+		v, err := decodeCell(row, c.Column)
+		if err != nil {
+			return nil, err
+		}
+		if !c.Holds(v) {
+			return nil, nonsense("it sent a row that fails the condition %s on column %q", c.Op, c.Column)
+		}
+	}
+	for i, c := range q.cells {
+		decode := decodeCell
+		if q.find(c) < 0 {
+			decode = decodePath
+		}
+		v, err := decode(row, c)
+		if err != nil {
+			return nil, err
+		}
+		if i < len(q.read.Query.Order) && c.Kind == connection.Time {
+			if _, off, _ := fit(v, c.Kind, q.timeDigits); off != 0 {
+				return nil, nonsense("column %q has a time finer than the timeDigits of %d that it declares", c, q.timeDigits)
+			}
+		}
+		cells = append(cells, v)
+	}
+	return cells, nil
+}
+
+func decodeCell(row wireRow, c connection.Column) (connection.Value, error) {
+	raw, present := row[c.String()]
+	if !present {
+		return connection.Value{}, nonsense("a row lacks the column %q; a missing value is sent as null", c)
+	}
+	v, ok := decodeValue(raw, c.Kind, c.Item)
+	if !ok {
+		return v, quoting(nonsense("column %q must be %s", c, spellings[c.Kind]), raw)
+	}
+	return v, nil
+}
+
+func decodePath(row wireRow, c connection.Column) (connection.Value, error) {
+	document, err := decodeCell(row, connection.Column{Name: c.Name, Kind: connection.JSON})
+	if err != nil || document.IsNull() {
+		return document, err
+	}
+	v, err := jsonpath.Extract(row[c.Name], c)
+	if err != nil {
+		e := nonsense("%q must be %s", c, spellings[c.Kind])
+		e.Cause = err
+		return v, e
+	}
+	return v, nil
+}

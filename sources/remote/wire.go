@@ -1,0 +1,208 @@
+package remote
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/riffle-graphql/riffle/connection"
+)
+
+// The messages of the protocol. docs/services.schema.json describes the same.
+
+const (
+	version         = 1
+	maxRequestBytes = 1 << 20
+	maxTimeDigits   = 9
+)
+
+// description answers a GET. Zeros stand for what the service left out.
+type description struct {
+	Version    int  `json:"version"`
+	MaxReads   int  `json:"maxReads,omitempty"`
+	MaxRows    int  `json:"maxRows,omitempty"`
+	TimeDigits *int `json:"timeDigits,omitempty"`
+}
+
+func (d *description) timeDigits() int {
+	if d.TimeDigits == nil {
+		return maxTimeDigits
+	}
+	return *d.TimeDigits
+}
+
+type request struct {
+	Version int        `json:"version"`
+	Reads   []wireRead `json:"reads"`
+}
+
+type wireRead struct {
+	Table     string          `json:"table"`
+	Columns   []wireColumn    `json:"columns"`
+	Order     []wireKey       `json:"order"`
+	Where     []wireCondition `json:"where"`
+	After     *wireBound      `json:"after,omitempty"`
+	Before    *wireBound      `json:"before,omitempty"`
+	Limit     int             `json:"limit"`
+	CountOnly bool            `json:"countOnly,omitempty"`
+}
+
+type wireColumn struct {
+	Name  string `json:"name"`
+	Type  string `json:"type"`
+	Items string `json:"items,omitempty"`
+}
+
+type wireKey struct {
+	Column     string `json:"column"`
+	Descending bool   `json:"descending"`
+	NullsFirst bool   `json:"nullsFirst"`
+}
+
+type wireCondition struct {
+	Column string            `json:"column"`
+	Op     connection.Op     `json:"op"`
+	Values []json.RawMessage `json:"values"`
+}
+
+type wireBound struct {
+	Values    []json.RawMessage `json:"values"`
+	Inclusive bool              `json:"inclusive"`
+}
+
+type wireRow = map[string]json.RawMessage
+
+type wireResult struct {
+	Rows  []wireRow `json:"rows,omitzero"`
+	Count *int      `json:"count,omitempty"`
+}
+
+type wireError struct {
+	Error string `json:"error"`
+}
+
+// spellings says how a value of each kind is written, for messages.
+var spellings = map[connection.Kind]string{
+	connection.Bool:    "true or false",
+	connection.Int:     "a 64-bit integer, in a string if it is beyond 2^53",
+	connection.Float:   "a number",
+	connection.Decimal: `a decimal in a string, such as "12.50"`,
+	connection.Text:    "a string",
+	connection.Bytes:   "a base64 string",
+	connection.Time:    `an RFC 3339 time with a zone, such as "2024-05-01T10:00:00Z"`,
+	connection.Date:    `a date, such as "2024-05-01"`,
+	connection.UUID:    "a UUID in a string",
+	connection.JSON:    "JSON",
+	connection.List:    "an array of the items' type",
+}
+
+// kindNamed returns Null for a name that the protocol does not have.
+func kindNamed(name string) connection.Kind {
+	for kind := range spellings {
+		if kind.String() == name {
+			return kind
+		}
+	}
+	return connection.Null
+}
+
+// operandKind returns the kind of a condition's values.
+func operandKind(c connection.Column, op connection.Op) connection.Kind {
+	switch op {
+	case connection.IsNull:
+		return connection.Bool
+	case connection.Prefix:
+		return connection.Text
+	case connection.Contains:
+		return c.Item
+	default:
+		return c.Kind
+	}
+}
+
+func encodeValue(v connection.Value, timeDigits int) json.RawMessage {
+	text := v.String()
+	switch kind := v.Kind(); {
+	case kind == connection.Null:
+		return json.RawMessage("null")
+	case kind == connection.Bool, kind == connection.JSON, kind == connection.Float && !math.IsInf(v.Float(), 0) && !math.IsNaN(v.Float()):
+		return json.RawMessage(text)
+	case kind == connection.List:
+		return marshal(encodeValues(v.Items(), timeDigits))
+	case kind == connection.Time && v.Infinite() == 0:
+		// A fixed width lets a service compare times as text.
+		fraction := strings.TrimSuffix("."+strings.Repeat("0", timeDigits), ".")
+		text = v.Time().Format("2006-01-02T15:04:05" + fraction + "Z")
+	}
+	return marshal(text)
+}
+
+func encodeValues(values []connection.Value, timeDigits int) []json.RawMessage {
+	encoded := make([]json.RawMessage, len(values))
+	for i, v := range values {
+		encoded[i] = encodeValue(v, timeDigits)
+	}
+	return encoded
+}
+
+// marshal encodes one of this package's messages. Only a JSON value that breaks the rule of
+// [connection.JSONValue] can fail, and the empty result then fails whoever reads it.
+func marshal[T any](message T) json.RawMessage {
+	encoded, _ := json.Marshal(message)
+	return encoded
+}
+
+// decodeValue reads one valid JSON value, and reports whether it is NULL or of the kind.
+func decodeValue(raw json.RawMessage, kind, item connection.Kind) (connection.Value, bool) {
+	text := string(raw)
+	switch quoted := strings.HasPrefix(text, `"`); {
+	case text == "null":
+		return connection.Value{}, true
+	case kind == connection.JSON:
+		return connection.JSONValue(text), true
+	case kind == connection.List:
+		return decodeList(raw, item)
+	case quoted && kind != connection.Bool:
+		if json.Unmarshal(raw, &text) != nil {
+			return connection.Value{}, false
+		}
+	case kind == connection.Int:
+		// JavaScript has already rounded a bare number beyond 2^53.
+		v, err := connection.Parse(kind, text)
+		return v, err == nil && -1<<53 < v.Int() && v.Int() < 1<<53
+	case kind != connection.Bool && kind != connection.Float:
+		return connection.Value{}, false
+	}
+	v, err := connection.Parse(kind, text)
+	return v, err == nil
+}
+
+func decodeList(raw json.RawMessage, kind connection.Kind) (connection.Value, bool) {
+	var array []json.RawMessage
+	if json.Unmarshal(raw, &array) != nil {
+		return connection.Value{}, false
+	}
+	items := make([]connection.Value, len(array))
+	for i, element := range array {
+		var ok bool
+		if items[i], ok = decodeValue(element, kind, connection.Null); !ok {
+			return connection.Value{}, false
+		}
+	}
+	return connection.ListValue(items...), true
+}
+
+func timeUnit(digits int) time.Duration { return time.Duration(math.Pow10(maxTimeDigits - digits)) }
+
+// nonsense is a reply that breaks the protocol. The message is for clients, so it quotes none of the reply.
+func nonsense(format string, args ...any) *connection.Error {
+	return connection.Errorf(connection.SourceUnavailable, format, args...)
+}
+
+// quoting adds, for logs, the part of a reply that was wrong.
+func quoting(e *connection.Error, part []byte) *connection.Error {
+	e.Cause = fmt.Errorf("it sent %.80q", part)
+	return e
+}
