@@ -1,0 +1,183 @@
+package sqlsource
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/crc32"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/riffle-graphql/riffle/connection"
+)
+
+// Explain implements [connection.Describer].
+func (s *Source) Explain(ctx context.Context, from *connection.Query) (connection.Plan, error) {
+	q, err := s.resolve(ctx, from)
+	if err == nil && !q.path.full { // the index may have been made since
+		s.forget(from)
+		q, err = s.resolve(ctx, from)
+	}
+	if err == nil {
+		err = s.try(ctx, q)
+	}
+	if err != nil {
+		return connection.Plan{}, err
+	}
+	p, sh := q.path, &q.shape
+	plan := connection.Plan{Front: p.single || p.fronts == len(sh.fronts), Keys: p.keys}
+	if p.index != nil {
+		plan.Index = p.index.Name
+	}
+	if !p.full {
+		plan.Create, plan.Note = s.remedy(sh, p)
+	}
+	if sh.cut && plan.Note == "" {
+		plan.Note = fmt.Sprintf("no index can order by %s across the link %s, so each parent's rows are sorted",
+			from.Order[len(sh.keys)].Column, sh.table.Info.Name)
+	}
+	return plan, nil
+}
+
+func (s *Source) forget(q *connection.Query) {
+	s.tables.forget(q.Table)
+	if q.Through != nil {
+		s.tables.forget(q.Through.Table)
+	}
+}
+
+// try has the engine check the parts of a query that resolving it did not.
+func (s *Source) try(ctx context.Context, q *query) error {
+	if len(q.clauses) == 0 && q.link == nil {
+		return nil
+	}
+	w := &Writer{dialect: s.dialect, blank: true}
+	w.SQL("SELECT 1").from(q, "")
+	w.where(func() { w.clauses(q.clauses) })
+	return s.engine.Run(ctx, []Statement{{SQL: string(w.SQL(" LIMIT 0").sql), Args: w.args}})
+}
+
+// ideal returns the keys of the index that would serve the shape best, and the column of each.
+func (s *shape) ideal(d *Dialect) (keys []IndexKey, columns []*Column) {
+	for _, f := range s.fronts {
+		keys, columns = append(keys, IndexKey{f.column.SQL, d.natural(false)}), append(columns, f.column)
+	}
+	for _, k := range s.keys {
+		if slices.ContainsFunc(columns, k.column.is) {
+			continue
+		}
+		direction := k.Direction
+		if d.NullsLow || !k.nullable || len(keys) == len(s.fronts) {
+			direction = d.natural(k.Descending)
+		}
+		keys, columns = append(keys, IndexKey{k.column.SQL, direction}), append(columns, k.column)
+	}
+	if order := keys[len(s.fronts):]; !slices.ContainsFunc(order, func(k IndexKey) bool { return !k.Descending }) {
+		for i := range order {
+			order[i].Direction = order[i].Reversed()
+		}
+	}
+	return keys, columns
+}
+
+// natural returns a direction with the engine's default place for NULLs.
+func (d *Dialect) natural(descending bool) connection.Direction {
+	return connection.Direction{Descending: descending, NullsFirst: descending != d.NullsLow}
+}
+
+// remedy returns the index that would do better than a path, and says what keeps any index from doing all.
+func (s *Source) remedy(sh *shape, p *path) (create, note string) {
+	keys, columns := sh.ideal(s.dialect)
+	note = sh.table.NoIndex
+	if i := slices.IndexFunc(columns, func(c *Column) bool { return c.NoIndex != "" }); i >= 0 {
+		keys, note = keys[:i], cmp.Or(note, label(columns[i])+" "+columns[i].NoIndex)
+	}
+	could := sh.walk(&Index{Keys: keys}, s.dialect)
+	if note == "" && could.keys < len(sh.keys) {
+		k := sh.keys[could.keys]
+		note = fmt.Sprintf("this engine's indexes hold NULL as the smallest value, so none serves the whole order; "+
+			"make %s NOT NULL, or sort its NULLs as the smallest: NULLS FIRST if ascending, NULLS LAST if descending", label(k.column))
+	}
+	if sh.table.NoIndex != "" || could.fronts <= p.fronts && could.keys <= p.keys {
+		return "", note
+	}
+	name := s.dialect.Quote(indexName(sh.table, keys, s.dialect))
+	return fmt.Sprintf("CREATE INDEX %s ON %s (%s);", name, sh.table.SQL, s.dialect.list(keys)), note
+}
+
+func label(c *Column) string {
+	if c.Computed {
+		return cmp.Or(c.Info.Name, c.SQL)
+	}
+	return c.Info.Name
+}
+
+// list spells the keys of an index, which is also how ORDER BY asks for them.
+func (d *Dialect) list(keys []IndexKey) string {
+	w := Writer{dialect: d}
+	for i, k := range keys {
+		w.comma(i).sortKey(k.SQL, k.Direction)
+	}
+	return string(w.sql)
+}
+
+var nameParts = regexp.MustCompile(`[\pL\pN_]+`)
+
+// indexName is short enough for every engine, and differs for different keys.
+func indexName(t *Table, keys []IndexKey, d *Dialect) string {
+	spelled := t.Info.Name + " " + d.list(keys)
+	name := strings.ToLower(strings.Join(nameParts.FindAllString(spelled, -1), "_")) + "_idx"
+	taken := slices.ContainsFunc(t.Indexes, func(index *Index) bool { return strings.EqualFold(index.Name, name) })
+	if taken || len(name) > 63 || slices.Contains(t.OtherIndexes, name) {
+		name = fmt.Sprintf("%s_%08x", strings.ToValidUTF8(name[:min(len(name), 50)], ""), crc32.ChecksumIEEE([]byte(spelled)))
+	}
+	return name
+}
+
+// probe asks the planner for the index that serves most of a shape, where the catalog cannot say.
+// The columns in front go in ORDER BY, since a planner would pass any index that it can filter.
+func (s *Source) probe(ctx context.Context, sh *shape) (*Index, error) {
+	ideal, _ := sh.ideal(s.dialect)
+	fronts, order := ideal[:len(sh.fronts)], ideal[len(sh.fronts):]
+	for n := len(order); n >= 0 && n+len(fronts) > 0; n-- {
+		for _, front := range arrangements(fronts) {
+			for _, keys := range withReverse(front, order[:n]) {
+				index, err := s.engine.Probe(ctx, sh.table, s.dialect.list(keys))
+				if index != nil {
+					index.Keys = keys
+				}
+				if index != nil || err != nil {
+					return index, err
+				}
+			}
+		}
+	}
+	return nil, nil
+}
+
+// arrangements lists the orders of up to three keys. More keys stay as they are.
+func arrangements(keys []IndexKey) [][]IndexKey {
+	if len(keys) < 2 || len(keys) > 3 {
+		return [][]IndexKey{keys}
+	}
+	var all [][]IndexKey
+	for i := range keys {
+		for _, rest := range arrangements(slices.Concat(keys[:i], keys[i+1:])) {
+			all = append(all, slices.Concat(keys[i:i+1], rest))
+		}
+	}
+	return all
+}
+
+// withReverse puts an order after the keys in front, running each way that an index may hold it.
+func withReverse(front, order []IndexKey) [][]IndexKey {
+	forward, backward := slices.Concat(front, order), slices.Concat(front, order)
+	if len(front) == 0 || len(order) == 0 {
+		return [][]IndexKey{forward}
+	}
+	for i := len(front); i < len(backward); i++ {
+		backward[i].Direction = backward[i].Reversed()
+	}
+	return [][]IndexKey{forward, backward}
+}

@@ -1,0 +1,248 @@
+package sqlsource
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/riffle-graphql/riffle/connection"
+)
+
+// shape is all of a query that decides its index. With a link, it is about the link's table.
+type shape struct {
+	table  *Table
+	fronts []front
+	// keys stop before the first that is in another table; cut is true if there is one.
+	keys []key
+	cut  bool
+	// joined is true if a row of the table may give several of the query.
+	joined bool
+	// narrowed holds the columns whose tests are likely to leave few rows.
+	narrowed []*Column
+}
+
+// front is a column that goes in front of the order.
+type front struct {
+	column *Column
+	// match is true for a column of Match, and many for one with a list of values.
+	match, many bool
+}
+
+func (r *resolver) outline(q *query, from *connection.Query) {
+	s, conditions := &q.shape, from.Where
+	s.table, s.keys = q.table, q.keys
+	if l := q.link; l != nil {
+		s.table, s.keys, s.joined, conditions = l.table, nil, true, from.Through.Where
+		for _, k := range q.keys {
+			i := slices.IndexFunc(l.outer, k.column.is)
+			if s.cut = i < 0; s.cut {
+				break
+			}
+			k.column = l.inner[i]
+			s.keys = append(s.keys, k)
+		}
+	}
+	for _, c := range from.Match {
+		s.addFront(front{column: r.one(s.table, c, false), match: true})
+	}
+	for _, cond := range conditions {
+		switch cond.Op {
+		case connection.Eq, connection.In:
+			s.addFront(front{column: r.one(s.table, cond.Column, false), many: cond.Op == connection.In})
+		case connection.Prefix:
+			s.narrowed = append(s.narrowed, r.one(s.table, cond.Column, false))
+		}
+	}
+}
+
+func (s *shape) addFront(f front) {
+	if s.front(f.column.SQL) < 0 {
+		s.fronts = append(s.fronts, f)
+	}
+}
+
+func (s *shape) front(sql string) int {
+	return slices.IndexFunc(s.fronts, func(f front) bool { return f.column.SQL == sql })
+}
+
+func (s *shape) name() string {
+	b := make([]byte, 0, 256)
+	add := func(sql string, flags ...bool) {
+		b = append(append(b, sql...), 0)
+		for _, flag := range flags {
+			if b = append(b, '0'); flag {
+				b[len(b)-1] = '1'
+			}
+		}
+	}
+	add("", s.cut, s.joined)
+	for _, f := range s.fronts {
+		add(f.column.SQL, f.match, f.many)
+	}
+	for _, k := range s.keys {
+		add(k.column.SQL, k.Descending, k.NullsFirst, k.nullable)
+	}
+	for _, c := range s.narrowed {
+		add(c.SQL)
+	}
+	return string(b)
+}
+
+// path is how far one index serves a shape.
+type path struct {
+	index *Index // nil if none helps
+	// fronts counts the index's leading keys that are in front of the order, and matches those of them in Match.
+	fronts, matches int
+	// keys counts the leading keys of the order that it serves, and walked those of them that it steps through.
+	keys, walked int
+	// moot counts the last keys of the order, which follow some that are unique together.
+	moot int
+	// single is true if the columns in front leave one row at most.
+	single   bool
+	backward bool
+	// nullsFirst says for each served key where the scan meets its NULLs.
+	nullsFirst []bool
+	// insist is true if the planner should be held to the index.
+	insist bool
+	// full is true if no index can do better. Any other path is looked for again after a while.
+	full  bool
+	found time.Time
+}
+
+// recheck is how long it takes a running server to notice a new index.
+const recheck = time.Minute
+
+func (s *Source) path(ctx context.Context, sh *shape) (*path, error) {
+	name := sh.name()
+	if p, ok := sh.table.paths.get(name); ok {
+		if !p.full && time.Since(p.found) > recheck {
+			s.tables.forget(sh.table.Info.Name)
+		}
+		return p, nil
+	}
+	best := new(path)
+	for _, index := range sh.table.Indexes {
+		best = better(best, sh.walk(index, s.dialect))
+	}
+	if !sh.servedBy(best) && sh.needsPlanner() {
+		index, err := s.probe(ctx, sh)
+		if err != nil {
+			return nil, err
+		}
+		if index != nil {
+			best = better(best, sh.walk(index, s.dialect))
+		}
+	}
+	best.full, best.found = sh.servedBy(best), time.Now()
+	best.insist = best.walked > 0 && !sh.hasRival(best)
+	sh.table.paths.put(name, best)
+	return best, nil
+}
+
+func (s *shape) servedBy(p *path) bool {
+	return (p.single || p.fronts == len(s.fronts)) && p.keys == len(s.keys)
+}
+
+func better(a, b *path) *path {
+	if b.fronts+b.walked == 0 {
+		return a
+	}
+	if a.index == nil || b.single && !a.single {
+		return b
+	}
+	gain := cmp.Or(b.matches-a.matches, b.fronts-a.fronts, b.keys-a.keys, len(a.index.Keys)-len(b.index.Keys))
+	if gain > 0 && a.single == b.single {
+		return b
+	}
+	return a
+}
+
+// walk follows an index along the shape.
+func (s *shape) walk(index *Index, d *Dialect) *path {
+	p := &path{index: index}
+	exact := true // whether the keys so far have one value each, other than NULL, in a run of tied rows
+	for _, part := range index.Keys {
+		i := s.front(part.SQL)
+		if i < 0 {
+			break
+		}
+		if p.fronts++; s.fronts[i].match {
+			p.matches++
+		}
+		exact = exact && !s.fronts[i].many
+	}
+	p.single = exact && index.Unique > 0 && p.fronts >= index.Unique
+	next, exact := p.fronts, true
+	for _, k := range s.keys {
+		if p.single && !s.joined || exact && index.Unique > 0 && next >= index.Unique && p.walked > 0 && s.settles(p) {
+			p.moot, p.keys = len(s.keys)-p.keys, len(s.keys)
+			break
+		}
+		nullsFirst := k.Descending != d.NullsLow
+		if !s.fixed(p, k.column) {
+			if next == len(index.Keys) || !p.follows(k, index.Keys[next]) {
+				break
+			}
+			nullsFirst, exact = index.Keys[next].NullsFirst != p.backward, exact && !k.nullable
+			next, p.walked = next+1, p.walked+1
+		} else if next < len(index.Keys) && index.Keys[next].SQL == k.column.SQL {
+			next++
+		}
+		p.keys, p.nullsFirst = p.keys+1, append(p.nullsFirst, nullsFirst)
+	}
+	return p
+}
+
+// settles reports whether rows that differ in a unique index must differ in the order's keys too.
+func (s *shape) settles(p *path) bool {
+	return !s.joined && !slices.ContainsFunc(p.index.Keys[:p.fronts], func(k IndexKey) bool { return s.fronts[s.front(k.SQL)].many })
+}
+
+// fixed reports whether a column has one value in each range that is read.
+func (s *shape) fixed(p *path, c *Column) bool {
+	i := s.front(c.SQL)
+	return i >= 0 && (!s.fronts[i].many || p.inFront(c))
+}
+
+func (p *path) inFront(c *Column) bool {
+	return p.index != nil && slices.ContainsFunc(p.index.Keys[:p.fronts], func(k IndexKey) bool { return k.SQL == c.SQL })
+}
+
+// stepsThrough reports whether a column is among the index's keys after those in front.
+func (p *path) stepsThrough(c *Column) bool {
+	return p.index != nil && !p.inFront(c) && slices.ContainsFunc(p.index.Keys, func(k IndexKey) bool { return k.SQL == c.SQL })
+}
+
+// follows reports whether the scan can go on from a key of the order to a part of its index. The first
+// key sets the scan's direction, and its NULLs are read apart, so they may lie at either end.
+func (p *path) follows(k key, part IndexKey) bool {
+	backward := k.Descending != part.Descending
+	if part.SQL != k.column.SQL || backward && p.index.ForwardOnly {
+		return false
+	}
+	if p.walked == 0 {
+		p.backward = backward
+		return true
+	}
+	return backward == p.backward && (!k.nullable || k.NullsFirst == (part.NullsFirst != backward))
+}
+
+// hasRival reports whether another index starts with a tested column that the path does not seek by.
+// Only the planner's statistics can then tell which is better.
+func (s *shape) hasRival(p *path) bool {
+	tested := slices.Clone(s.narrowed)
+	for _, f := range s.fronts {
+		tested = append(tested, f.column)
+	}
+	return slices.ContainsFunc(tested, func(c *Column) bool {
+		return !p.inFront(c) && p.index.Keys[p.fronts].SQL != c.SQL &&
+			slices.ContainsFunc(s.table.Indexes, func(other *Index) bool { return other.Keys[0].SQL == c.SQL })
+	})
+}
+
+func (s *shape) needsPlanner() bool {
+	return s.table.Indirect ||
+		slices.ContainsFunc(s.fronts, func(f front) bool { return f.column.Computed }) ||
+		slices.ContainsFunc(s.keys, func(k key) bool { return k.column.Computed })
+}

@@ -1,0 +1,298 @@
+package sqlsource
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/riffle-graphql/riffle/connection"
+)
+
+// operator is a test of a column. The plain comparisons are spelled as in SQL.
+type operator string
+
+const (
+	equal      operator = "="
+	unequal    operator = "<>"
+	greater    operator = ">"
+	atLeast    operator = ">="
+	less       operator = "<"
+	atMost     operator = "<="
+	isNull     operator = "IS NULL"
+	notNull    operator = "IS NOT NULL"
+	among      operator = "IN"
+	notAmong   operator = "NOT IN"
+	startsWith operator = "prefix"
+	contains   operator = "contains"
+	never      operator = "FALSE"
+)
+
+var comparisons = map[connection.Op]operator{
+	connection.Eq: equal, connection.Ne: unequal,
+	connection.Gt: greater, connection.Gte: atLeast, connection.Lt: less, connection.Lte: atMost,
+}
+
+func (op operator) upward() bool  { return op == greater || op == atLeast }
+func (op operator) isRange() bool { return op.upward() || op == less || op == atMost }
+
+// test is a condition on a column, with stored values.
+type test struct {
+	column *Column
+	op     operator
+	value  connection.Value
+	values []connection.Value // of among and notAmong
+	// aside keeps the planner from seeking by the test.
+	aside bool
+}
+
+// compare returns the test that a column passes if it compares so with a value at a place.
+func compare(c *Column, op operator, f Fitted) test {
+	t := test{column: c, op: never, value: f.Value}
+	switch {
+	case f.Place == Exact:
+		t.op = op
+	case op == unequal:
+		t.op = notNull
+	case op == equal || f.Place == Nowhere:
+	case f.Place == Past && op.upward():
+		t.op = greater
+	case f.Place == Past:
+		t.op = atMost
+	case op.upward() == (f.Place == Below):
+		t.op = notNull
+	}
+	return t
+}
+
+// key is one column of an order.
+type key struct {
+	column *Column
+	connection.Direction
+	// nullable is false if neither the table nor the conditions admit NULL.
+	nullable bool
+}
+
+// forward returns the operator for the values that follow another.
+func (k key) forward() operator {
+	if k.Descending {
+		return less
+	}
+	return greater
+}
+
+// query is a [connection.Query] in the terms of its tables.
+type query struct {
+	table   *Table
+	keys    []key
+	outputs []*Column // the keys' columns, then the others
+	match   []*Column
+	tests   []test
+	clauses []connection.Clause
+	link    *link
+	shape   shape
+	path    *path
+	// empty is true if no row can pass the tests.
+	empty  bool
+	opaque int
+}
+
+// link is the link table of a query, which the statement sees as a derived table with private names.
+type link struct {
+	table *Table
+	// inner holds the columns that the derived table selects, and outer the same under their private names.
+	inner, outer []*Column
+	// The link's columns from equal the table's columns to.
+	from, to []*Column
+	tests    []test
+	clauses  []connection.Clause
+}
+
+func (l *link) expose(c *Column) *Column {
+	if i := slices.IndexFunc(l.inner, c.is); i >= 0 {
+		return l.outer[i]
+	}
+	outer := *c
+	outer.SQL = "_link._l" + strconv.Itoa(len(l.inner))
+	l.inner, l.outer = append(l.inner, c), append(l.outer, &outer)
+	return &outer
+}
+
+func (c *Column) is(other *Column) bool { return other != nil && c.SQL == other.SQL }
+
+// resolver resolves the parts of a query, and keeps the first error.
+type resolver struct {
+	*Source
+	ctx context.Context
+	err error
+}
+
+func (r *resolver) columns(t *Table, columns []connection.Column, compared bool, into []*Column) []*Column {
+	for _, c := range columns {
+		into = append(into, r.one(t, c, compared))
+	}
+	return into
+}
+
+func (r *resolver) one(t *Table, c connection.Column, compared bool) (column *Column) {
+	if r.err == nil {
+		column, r.err = r.column(r.ctx, t, c, compared)
+	}
+	return column
+}
+
+func (s *Source) resolve(ctx context.Context, from *connection.Query) (*query, error) {
+	t, err := s.table(ctx, from.Table)
+	if err != nil {
+		return nil, err
+	}
+	r := resolver{Source: s, ctx: ctx}
+	q := &query{table: t, keys: make([]key, len(from.Order)), outputs: make([]*Column, len(from.Order), from.Width())}
+	for i, k := range from.Order {
+		q.outputs[i] = r.one(t, k.Column, true)
+		q.keys[i] = key{column: q.outputs[i], Direction: k.Direction}
+	}
+	q.outputs = r.columns(t, from.Columns, false, q.outputs)
+	q.tests, q.clauses = r.tests(t, from.Where), from.SQL
+	if from.Through == nil {
+		q.match = r.columns(t, from.Match, true, nil)
+	} else {
+		r.through(q, from)
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	q.settle()
+	r.outline(q, from)
+	q.path, err = s.path(ctx, &q.shape)
+	return q, err
+}
+
+func (r *resolver) through(q *query, from *connection.Query) {
+	if r.err != nil {
+		return
+	}
+	l := new(link)
+	if l.table, r.err = r.table(r.ctx, from.Through.Table); r.err != nil {
+		return
+	}
+	l.from, l.to = r.columns(l.table, from.Through.From, true, nil), r.columns(q.table, from.Through.To, true, nil)
+	l.tests, l.clauses = r.tests(l.table, from.Through.Where), from.Through.SQL
+	q.link, q.match = l, r.columns(l.table, from.Match, true, nil)
+	if r.err == nil && (len(l.from) != len(l.to) || len(l.to) == 0) {
+		r.err = fmt.Errorf("link %s has %d columns for %d of %s", l.table.Info.Name, len(l.from), len(l.to), from.Table)
+	}
+	if r.err != nil {
+		return
+	}
+	for i, c := range q.match {
+		q.match[i] = l.expose(c)
+	}
+	for i, c := range l.from {
+		l.from[i] = l.expose(c)
+	}
+	// The link's copy of a key is in the link's index, where it can be sought.
+	for i, k := range q.keys {
+		if j := slices.IndexFunc(l.to, k.column.is); j >= 0 && l.from[j].ordersAs(k.column) {
+			q.keys[i].column = l.from[j]
+		}
+	}
+}
+
+func (c *Column) ordersAs(other *Column) bool {
+	return c.Info.Kind == other.Info.Kind && c.Stored == other.Stored && c.Info.Collation == other.Info.Collation &&
+		c.Carry == other.Carry
+}
+
+// settle works out what the tests imply.
+func (q *query) settle() {
+	q.empty = slices.ContainsFunc(q.tests, func(t test) bool { return t.op == never })
+	for i := range q.keys {
+		k := &q.keys[i]
+		joined := q.link != nil && (slices.ContainsFunc(q.link.from, k.column.is) || slices.ContainsFunc(q.link.to, k.column.is))
+		k.nullable = k.column.Info.Nullable && !joined && !slices.ContainsFunc(q.match, k.column.is) &&
+			!slices.ContainsFunc(q.tests, func(t test) bool { return t.op != isNull && t.column.is(k.column) })
+		if q.opaque == 0 && (k.column.Info.Collation != "" || k.column.Info.Unordered) {
+			q.opaque = len(q.keys) - i
+		}
+	}
+}
+
+func (r *resolver) tests(t *Table, conditions []connection.Condition) []test {
+	var tests []test
+	for _, cond := range conditions {
+		c := r.one(t, cond.Column, cond.Op != connection.IsNull)
+		switch {
+		case r.err != nil:
+			return nil
+		case cond.Op == connection.Contains && c.Contains == nil:
+			r.err = fmt.Errorf("%s of %s is not a list", cond.Column, t.Info.Name)
+		case len(cond.Values) == 0: // as Explain may be given
+			tests = append(tests, test{column: c, op: never})
+		default:
+			tests = appendTests(tests, c, cond)
+		}
+	}
+	return tests
+}
+
+func appendTests(tests []test, c *Column, cond connection.Condition) []test {
+	switch v := cond.Values[0]; cond.Op {
+	case connection.IsNull:
+		if v.Bool() {
+			return append(tests, test{column: c, op: isNull})
+		}
+		return append(tests, test{column: c, op: notNull})
+	case connection.In:
+		return append(tests, oneOf(c, cond.Values))
+	case connection.Prefix:
+		return appendPrefix(tests, c, v.String())
+	case connection.Contains:
+		for _, item := range cond.Values {
+			tests = append(tests, test{column: c, op: contains, value: item})
+		}
+		return tests
+	default:
+		return append(tests, compare(c, comparisons[cond.Op], c.fit(v)))
+	}
+}
+
+// oneOf keeps the values that the column can hold, each once.
+func oneOf(c *Column, values []connection.Value) test {
+	var stored []connection.Value
+	for _, v := range values {
+		if f := c.fit(v); f.Place == Exact {
+			stored = append(stored, f.Value)
+		}
+	}
+	order := c.Compare
+	if order == nil {
+		order = connection.Compare
+	}
+	slices.SortFunc(stored, order)
+	switch stored = slices.CompactFunc(stored, func(a, b connection.Value) bool { return order(a, b) == 0 }); len(stored) {
+	case 0:
+		return test{column: c, op: never}
+	case 1:
+		return test{column: c, op: equal, value: stored[0]}
+	}
+	return test{column: c, op: among, values: stored}
+}
+
+func appendPrefix(tests []test, c *Column, prefix string) []test {
+	text := connection.TextValue(prefix)
+	switch {
+	case !utf8.ValidString(prefix):
+		return append(tests, test{column: c, op: never})
+	case c.Prefix != nil:
+		return append(tests, test{column: c, op: startsWith, value: text})
+	case c.Fit(text).Place != Exact:
+		return append(tests, test{column: c, op: never})
+	}
+	tests = append(tests, test{column: c, op: atLeast, value: text})
+	if end, ok := Successor(prefix); ok {
+		tests = append(tests, test{column: c, op: less, value: connection.TextValue(end)})
+	}
+	return tests
+}

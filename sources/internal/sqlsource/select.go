@@ -1,0 +1,361 @@
+package sqlsource
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/riffle-graphql/riffle/connection"
+)
+
+// page writes the SELECTs of reads that differ only in Equal. Inside a statement, the columns of a row
+// are named _0, _1 and so on, then _in, which says whether it is within the far bound.
+type page struct {
+	*Writer
+	q    *query
+	read *connection.Read
+	// outputs are the columns to select: only the keys, for a count.
+	outputs []*Column
+	// unnested is true if the values of Match come from the columns _e0, _e1 and so on.
+	unnested bool
+}
+
+func newPage(d *Dialect, q *query, read *connection.Read) *page {
+	p := &page{Writer: &Writer{dialect: d, sql: make([]byte, 0, 512)}, q: q, read: read, outputs: q.outputs}
+	if read.CountOnly {
+		p.outputs = q.outputs[:len(q.keys)]
+	}
+	return p
+}
+
+func (p *page) bounded() bool { return len(p.read.Before.Values) > 0 }
+
+// whole writes all that one read needs: its rows, or their number. Only the last SELECT of a statement is final.
+func (p *page) whole(branches []branch, final bool) {
+	if !p.read.CountOnly {
+		p.rows(branches, final)
+		return
+	}
+	p.SQL("SELECT count(*) FROM (")
+	p.rows(branches, false)
+	if p.SQL(") _c"); p.bounded() {
+		p.SQL(" WHERE _in")
+	}
+}
+
+func (p *page) rows(branches []branch, final bool) {
+	eager := final && p.dialect.Eager != "" && p.read.Limit > 1
+	if len(branches) == 1 && !eager {
+		p.branch(&branches[0], final, 0)
+		return
+	}
+	p.SQL("SELECT ")
+	p.passOn(final)
+	if p.SQL(" FROM ("); len(branches) == 1 {
+		p.branch(&branches[0], false, 0)
+	} else {
+		p.union(branches, 0)
+	}
+	p.SQL(") _p")
+	p.merge(" ORDER BY ", eager)
+	if len(branches) > 1 {
+		p.SQL(" LIMIT ").Int(p.read.Limit)
+	}
+}
+
+func (p *page) union(branches []branch, number int) {
+	before, after, _ := strings.Cut(string(p.dialect.Arm), "{}")
+	for i := range branches {
+		if i > 0 {
+			p.SQL(" UNION ALL ")
+		}
+		if i == maxUnion-1 { // SQLite takes no more terms
+			p.SQL("SELECT * FROM (")
+			p.union(branches[i:], number)
+			p.SQL(") _m")
+			return
+		}
+		p.SQL(before)
+		p.branch(&branches[i], false, number)
+		p.SQL(after)
+	}
+}
+
+func inner(i int) string { return "_p._" + strconv.Itoa(i) }
+
+// passOn selects the columns of the derived table _p.
+func (p *page) passOn(final bool) {
+	if !final || len(p.outputs) == 0 {
+		p.SQL("_p.*")
+		return
+	}
+	for i, c := range p.outputs {
+		p.comma(i).SQL(c.Output.Of(inner(i)))
+	}
+	if p.bounded() {
+		p.SQL(", _p._in")
+	}
+}
+
+// merge orders the rows of the derived table _p.
+func (p *page) merge(joiner string, eager bool) {
+	for i, k := range p.q.keys {
+		sql, direction := inner(i), k.Direction
+		if eager {
+			sql = p.dialect.Eager.Of(sql)
+		}
+		if !k.nullable {
+			direction = p.q.scanned(p.dialect, i)
+		}
+		p.SQL(joiner).sortKey(sql, direction)
+		joiner = ", "
+	}
+}
+
+// branch writes one limited SELECT. A number above 0 becomes its last column, _n.
+func (p *page) branch(b *branch, final bool, number int) {
+	p.SQL("SELECT ")
+	p.columns(b, final)
+	if number > 0 {
+		p.SQL(", ").Int(number).SQL(" AS _n")
+	}
+	p.from(p.q, p.hint())
+	anchor, anchored := p.anchor()
+	p.where(func() {
+		for i, t := range b.tests {
+			if p.and(); p.unnested && i < len(p.q.match) {
+				p.equality(t.column, anchor.SQL, func() { p.SQL("_u._e").Int(i) })
+			} else {
+				p.condition(t, anchor.SQL)
+			}
+		}
+		p.clauses(p.q.clauses)
+		if len(b.arms) > 1 || len(b.arms[0].tests) > 0 {
+			p.and()
+			p.anyOf(b.arms, anchor.SQL)
+		}
+	})
+	p.order(b, anchor, anchored)
+	p.SQL(" LIMIT ").Int(p.read.Limit)
+}
+
+func (p *page) columns(b *branch, final bool) {
+	for i, c := range p.outputs {
+		sql := c.SQL
+		if i < len(p.q.keys) && c.Info.Collation == "" {
+			sql = p.q.keys[i].column.SQL // a link's copy shows the planner that the rows are in order
+		}
+		if sql = c.Carry.Of(sql); final {
+			sql = c.Output.Of(sql)
+		}
+		p.comma(i).SQL(sql, " AS _").Int(i)
+	}
+	if p.bounded() {
+		reversed := slices.Clone(p.q.keys)
+		for i := range reversed {
+			reversed[i].Direction = reversed[i].Reversed()
+		}
+		p.comma(len(p.outputs)).SQL("(")
+		p.anyOf(beyond(reversed, p.read.Before, b.tests, p.dialect.RowValues), "")
+		p.SQL(") AS _in")
+	} else if len(p.outputs) == 0 {
+		p.SQL("1 AS _0")
+	}
+}
+
+func (p *page) hint() string {
+	if p.q.path.insist {
+		return p.q.path.index.Hint
+	}
+	return ""
+}
+
+// anchor returns the first key of the index as it is scanned, for a planner that takes no hints.
+//
+// Given "a = 1 ORDER BY a, id", PostgreSQL drops a from the order, and may then walk the primary key
+// in the hope of meeting a = 1 soon. It cannot drop a from "a = ANY(ARRAY[1]) ORDER BY a, id".
+func (p *page) anchor() (IndexKey, bool) {
+	path := p.q.path
+	if !path.insist || p.dialect.Batching != Lateral {
+		return IndexKey{}, false
+	}
+	first := path.index.Keys[0]
+	if path.backward {
+		first.Direction = first.Reversed()
+	}
+	if l := p.q.link; l != nil {
+		i := slices.IndexFunc(l.inner, func(c *Column) bool { return c.SQL == first.SQL })
+		if i < 0 {
+			return IndexKey{}, false
+		}
+		first.SQL = l.outer[i].SQL
+	}
+	return first, true
+}
+
+func (p *page) condition(t test, anchor string) {
+	if t.op == equal && t.column.SQL == anchor {
+		p.equality(t.column, anchor, func() { p.Bind(t.column.Param, t.value) })
+	} else {
+		p.test(t)
+	}
+}
+
+func (p *page) equality(c *Column, anchor string, value func()) {
+	if c.SQL != anchor || c.ArrayParam == "" {
+		p.SQL(c.SQL, " = ")
+		value()
+		return
+	}
+	p.SQL(c.SQL, " = ANY(ARRAY[")
+	value()
+	p.SQL("])")
+}
+
+func (p *page) anyOf(arms []arm, anchor string) {
+	if len(arms) == 0 {
+		p.SQL("FALSE")
+	}
+	if len(arms) > 1 {
+		p.SQL("(")
+		defer p.SQL(")")
+	}
+	for i, a := range arms {
+		if i > 0 {
+			p.SQL(" OR ")
+		}
+		p.arm(a, anchor)
+	}
+}
+
+func (p *page) arm(a arm, anchor string) {
+	if len(a.tests) == 0 {
+		p.SQL("TRUE")
+	}
+	for i, t := range a.tests {
+		if i > 0 {
+			p.SQL(" AND ")
+		}
+		if a.run > 1 && i == len(a.tests)-a.run {
+			p.rowComparison(a.tests[i:])
+			return
+		}
+		p.condition(t, anchor)
+	}
+}
+
+// order asks for a branch's rows as the index has them, wherever that is the order that is wanted.
+func (p *page) order(b *branch, anchor IndexKey, anchored bool) {
+	joiner := " ORDER BY "
+	add := func(sql string, direction connection.Direction) {
+		p.SQL(joiner).sortKey(sql, direction)
+		joiner = ", "
+	}
+	if anchored && slices.ContainsFunc(b.tests, func(t test) bool { return t.op == equal && t.column.SQL == anchor.SQL }) {
+		add(anchor.SQL, anchor.Direction)
+	}
+	for i, k := range p.q.keys[:len(p.q.keys)-p.q.path.moot] {
+		nullness := b.nullness(k.column)
+		switch {
+		case isFixed(b.tests, k.column) && !p.q.path.stepsThrough(k.column):
+		case nullness == isNull && p.dialect.Ors: // MySQL would sort by it
+		case k.nullable && nullness == "":
+			add(k.column.SQL, k.Direction)
+		default:
+			add(k.column.SQL, p.q.scanned(p.dialect, i))
+		}
+	}
+}
+
+// from writes the FROM clause. A link is a derived table with private names, so that an author's
+// unqualified SQL means the same with it as without.
+func (w *Writer) from(q *query, hint string) {
+	l := q.link
+	if l == nil {
+		w.SQL(" FROM ", q.table.SQL, hint)
+		return
+	}
+	w.SQL(" FROM (SELECT ")
+	for i, c := range l.inner {
+		w.comma(i).SQL(c.SQL, " AS _l").Int(i)
+	}
+	w.SQL(" FROM ", l.table.SQL, hint)
+	w.where(func() {
+		for _, t := range l.tests {
+			w.and().test(t)
+		}
+		w.clauses(l.clauses)
+	})
+	w.SQL(") _link ", w.dialect.Join, " ", q.table.SQL)
+	w.joiner = " ON "
+	for i, c := range l.to {
+		w.and().SQL(c.SQL, " = ", l.from[i].SQL)
+	}
+}
+
+// lateral writes one statement for many reads: a column of Equal values for each of Match, joined to the page.
+func (p *page) lateral(branches []branch, equals [][]connection.Value) {
+	p.unnested = true
+	if p.SQL("SELECT "); p.read.CountOnly {
+		p.SQL("_p.*")
+	} else {
+		p.passOn(true)
+	}
+	p.SQL(", _u._n FROM unnest(")
+	values := make([]connection.Value, len(equals))
+	for i, c := range p.q.match {
+		for j, equal := range equals {
+			values[j] = equal[i]
+		}
+		p.comma(i).Bind(c.ArrayParam, connection.ListValue(values...))
+	}
+	p.SQL(") WITH ORDINALITY _u(")
+	for i := range p.q.match {
+		p.SQL("_e").Int(i).SQL(", ")
+	}
+	p.SQL("_n), LATERAL (")
+	p.whole(branches, false)
+	p.SQL(") _p")
+}
+
+// unions writes one statement for many reads, each of which has its branches.
+func (p *page) unions(reads [][]branch) {
+	if !p.read.CountOnly {
+		p.SQL("SELECT ")
+		if p.passOn(true); len(p.outputs) > 0 {
+			p.SQL(", _p._n")
+		}
+		p.SQL(" FROM (")
+	}
+	for i, branches := range reads {
+		if i > 0 {
+			p.SQL(" UNION ALL ")
+		}
+		if p.read.CountOnly {
+			p.SQL("SELECT (")
+			p.whole(branches, false)
+			p.SQL("), ").Int(i + 1)
+		} else {
+			p.union(branches, i+1)
+		}
+	}
+	if !p.read.CountOnly {
+		p.SQL(") _p ORDER BY _p._n")
+		p.merge(", ", false)
+	}
+}
+
+// lookUp writes one statement for the rows with any of some values of a unique column, which it selects last.
+func (p *page) lookUp(values []connection.Value) {
+	c := p.q.match[0]
+	p.SQL("SELECT ")
+	p.columns(nil, true)
+	p.SQL(", ", c.Output.Of(c.Carry.Of(c.SQL))).from(p.q, p.q.path.index.Hint)
+	p.where(func() {
+		p.and().test(test{column: c, op: among, values: values})
+		for _, t := range p.q.tests {
+			p.and().test(t)
+		}
+		p.clauses(p.q.clauses)
+	})
+}

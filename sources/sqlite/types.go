@@ -1,0 +1,163 @@
+package sqlite
+
+import (
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
+)
+
+var dialect = &sqlsource.Dialect{
+	// SQLite reads a name in double quotes as a string if there is no such column.
+	Quote:       sqlsource.QuoteWith("`"),
+	Batching:    sqlsource.OneByOne,
+	NullsLow:    true,
+	NullsClause: true,
+	Arm:         "SELECT * FROM ({})",
+	// The driver can interrupt a statement only until its first row.
+	Eager: "+{}",
+	Join:  "CROSS JOIN",
+	ContainsJSON: func(w *sqlsource.Writer, column string, array connection.Value) {
+		// The derived table keeps the columns of json_each, such as "value", from hiding the table's.
+		w.SQL("EXISTS (SELECT 1 FROM (SELECT ", column, " AS _j) _a, json_each(_a._j) _i WHERE _i.value = json_extract(").
+			Bind("", array).SQL(", '$[0]'))")
+	},
+	Dynamic: store,
+}
+
+// declared returns what a declared type stores, by SQLite's rules of affinity, and what its name says
+// that it means. Either is Null if the type does not say.
+func declared(typ string) (stored, meant connection.Kind) {
+	typ = strings.ToUpper(typ)
+	has := func(parts ...string) bool {
+		for _, part := range parts {
+			if strings.Contains(typ, part) {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case has("INT"):
+		return connection.Int, connection.Int
+	case has("CHAR", "CLOB", "TEXT"):
+		return connection.Text, connection.Text
+	case has("BLOB"):
+		return connection.Bytes, connection.Bytes
+	case has("REAL", "FLOA", "DOUB"):
+		return connection.Float, connection.Float
+	case has("DEC", "NUMERIC", "MONEY"):
+		return connection.Decimal, connection.Decimal
+	case has("BOOL"):
+		return connection.Null, connection.Bool
+	case has("DATETIME", "TIMESTAMP"):
+		return connection.Null, connection.Time
+	case has("DATE"):
+		return connection.Null, connection.Date
+	case has("UUID", "GUID"):
+		return connection.Null, connection.UUID
+	case has("JSON"):
+		return connection.Null, connection.JSON
+	}
+	return connection.Null, connection.Null
+}
+
+// newColumn returns a column of a declared type, in a collation.
+func newColumn(sql, typ, collation string) *sqlsource.Column {
+	c := &sqlsource.Column{SQL: sql, Collate: collation, Info: connection.ColumnInfo{Type: typ}}
+	c.Output = "+{}" // or the driver parses the text of a column that is declared to be a time
+	switch strings.ToUpper(typ) {
+	case "TINYINT", "SMALLINT", "MEDIUMINT", "INT2":
+		c.Info.Small = true
+	case "":
+		c.Info.Type = "ANY"
+	}
+	c.Info.Unordered = collation == foreign
+	stored, meant := declared(typ)
+	if c.Info.Kind = meant; stored != connection.Null {
+		store(c, stored)
+	}
+	return c
+}
+
+// store gives a column the type of a storage class. It may still hold values of the others, which are
+// served as they come but cannot be keys: a cursor could not find its way back to them.
+func store(c *sqlsource.Column, kind connection.Kind) {
+	c.Stored, c.Fit, c.Compare, c.Keyed = kind, sqlsource.FitAny, connection.Compare, true
+	c.Lift = func(v connection.Value, key bool) (connection.Value, bool) {
+		switch {
+		case v.Kind().ComparesWith(kind):
+			return v, true
+		case kind == connection.Bytes:
+			return connection.BytesValue([]byte(v.String())), !key
+		case kind == connection.Text && v.Kind() == connection.Bytes && utf8.Valid(v.Bytes()):
+			return connection.TextValue(string(v.Bytes())), !key
+		case kind == connection.Text:
+			return connection.TextValue(v.String()), !key
+		}
+		return v, !key
+	}
+	switch kind {
+	case connection.Bytes:
+		c.Expected = "a blob"
+	case connection.Text:
+		c.Expected = "text"
+		collate(c)
+	default:
+		c.Expected, c.Fit = "a number", fitNumber
+	}
+}
+
+// The collations, with two of this package's own.
+const (
+	binary  = "BINARY"
+	noCase  = "NOCASE"
+	trimmed = "RTRIM"
+	wide    = "BINARY in UTF-16"
+	foreign = "of another program"
+)
+
+func collate(c *sqlsource.Column) {
+	if c.Collate == binary {
+		return
+	}
+	c.Info.Collation = "it has the collation " + c.Collate + "; sort by an expression with COLLATE BINARY in a UTF-8 database, and index that"
+	c.Compare, c.Keyed = nil, false
+	seeks := c.Collate == noCase
+	c.Prefix = func(w *sqlsource.Writer, column, prefix string) {
+		w.SQL("substr(", column, ", 1, ").Int(utf8.RuneCountInString(prefix)).SQL(") COLLATE BINARY = ").Bind("", connection.TextValue(prefix))
+		folded := strings.Map(foldASCII, prefix)
+		if end, ok := sqlsource.Successor(folded); ok && seeks {
+			w.SQL(" AND ", column, " >= ").Bind("", connection.TextValue(folded)).SQL(" AND ", column, " < ").Bind("", connection.TextValue(end))
+		}
+	}
+}
+
+func foldASCII(r rune) rune {
+	if 'A' <= r && r <= 'Z' {
+		return r + 'a' - 'A'
+	}
+	return r
+}
+
+var fitInt, fitFloat = sqlsource.FitInt(64), sqlsource.FitFloat(64)
+
+// fitNumber places a number among both the integers and the floats, which SQLite compares exactly.
+func fitNumber(v connection.Value) sqlsource.Fitted {
+	whole := fitInt(v)
+	if whole.Place == sqlsource.Exact {
+		return whole
+	}
+	float := fitFloat(v)
+	switch {
+	case math.IsNaN(float.Value.Float()): // which SQLite stores as NULL
+		return sqlsource.Fitted{Place: sqlsource.Above}
+	case float.Place == sqlsource.Past && whole.Place == sqlsource.Past && connection.Compare(whole.Value, float.Value) > 0:
+		return whole
+	case float.Place == sqlsource.Past && whole.Place == sqlsource.Above && float.Value.Float() < math.MaxInt64:
+		return sqlsource.Floor(connection.IntValue(math.MaxInt64), false)
+	}
+	return float
+}
