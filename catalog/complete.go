@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -320,3 +321,12 @@ func (b *builder) completeScalars() {
 }
 
 func isHidden(field *ast.FieldDefinition) bool { return field.Directives.ForName("hidden") != nil }
+
+// ReservedNames returns the names of types that mean something to GraphQL or to Riffle in any schema.
+func ReservedNames() []string {
+	return slices.Concat(
+		[]string{"Query", "Mutation", "Subscription", "Node", "PageInfo", "SortDirection"},
+		slices.Sorted(maps.Keys(formats)),
+		namesOf(ours.Definitions, func(def *ast.Definition) string { return def.Name }),
+	)
+}
