@@ -15,6 +15,7 @@ package documents
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"runtime"
 	"strings"
 
 	"github.com/99designs/gqlgen/graphql/errcode"
@@ -47,12 +48,17 @@ type Store struct {
 	allowed       *allowList  // nil if any operation may run
 	parsed        *lru.Cache[*Document]
 	persisted     *lru.Cache[string] // texts by their hashes
+	// preparing has a place for each core. More would finish no sooner, and each holds a syntax tree.
+	preparing chan struct{}
 }
 
 // NewStore returns a Store. It reads and checks the allow-list, if there is one.
 func NewStore(schema *ast.Schema, c *config.Config) (*Store, error) {
 	quarter := c.Limits.QueryCache / 4
-	s := &Store{schema: schema, limits: c.Limits, parsed: lru.New[*Document](3 * quarter), persisted: lru.New[string](quarter)}
+	s := &Store{
+		schema: schema, limits: c.Limits, parsed: lru.New[*Document](3 * quarter), persisted: lru.New[string](quarter),
+		preparing: make(chan struct{}, runtime.GOMAXPROCS(0)),
+	}
 	if c.HTTP.Introspection {
 		s.introspection = sizeOf(schema)
 	}
@@ -101,6 +107,8 @@ func (s *Store) byText(text string) (*Document, gqlerror.List) {
 	if doc, ok := s.parsed.Get(text); ok {
 		return doc, nil
 	}
+	s.preparing <- struct{}{}
+	defer func() { <-s.preparing }()
 	// The text may be a slice of something larger, which the cache would keep alive uncounted.
 	source := &ast.Source{Input: strings.Clone(text)}
 	scanned, err := s.scan(source)
