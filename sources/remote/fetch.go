@@ -113,6 +113,10 @@ func (s *Source) walk(ctx context.Context, read connection.Read, service *descri
 			return all, err
 		}
 		rows := answers[0]
+		// The engine never sees the rows of a count, so it could not notice a step that repeats the last.
+		if all.Len > 0 && rows.Len > 0 && query.Compare(rows.Cells, step.After.Values) <= 0 {
+			return all, nonsense("it gave rows outside the bounds that it was asked for")
+		}
 		if all.Len += rows.Len; !read.CountOnly {
 			all.Cells = append(all.Cells, rows.Cells...)
 		}

@@ -42,12 +42,13 @@ func (s *Source) Probe(ctx context.Context, q *connection.Query) []error {
 	if !p.open(ctx, forward, "order") {
 		return p.faults
 	}
+	// A window that a cap has cut short would make right answers look wrong.
+	if p.checkEnd(ctx, plain); len(p.faults) > 0 && len(forward.rows) < windowRows {
+		return p.faults
+	}
 	p.trials(ctx, forward)
 	if p.open(ctx, backward, "direction") {
 		p.trials(ctx, backward)
-	}
-	if len(p.faults) == 0 {
-		p.checkEnd(ctx, plain)
 	}
 	if len(forward.rows) < 3 {
 		p.fail("rows", fmt.Errorf("%w: table %q has fewer than 3 rows to try", ErrInconclusive, q.Table))
@@ -228,14 +229,15 @@ func (p *prober) checkEnd(ctx context.Context, plain *connection.Query) {
 	var sizes [2]int
 	for i := range sizes { // twice, since rows may be added at the end meanwhile
 		rows, err := p.rows(ctx, connection.Read{Query: q, Limit: largeLimit})
-		var rest [][]connection.Value
-		if sizes[i] = len(rows); err == nil && len(rows) > 0 && len(rows) < largeLimit {
-			rest, err = p.rows(ctx, connection.Read{Query: q, After: connection.Bound{Values: rows[len(rows)-1]}, Limit: 1})
-		}
 		if err != nil {
 			p.fail("limits", fmt.Errorf("with a limit of %d: %w; declare maxRows if that is too many", largeLimit, err))
 		}
-		if len(rest) == 0 {
+		if sizes[i] = len(rows); len(rows) == 0 || len(rows) == largeLimit {
+			return
+		}
+		last := rows[len(rows)-1]
+		rest, _ := p.rows(ctx, connection.Read{Query: q, After: connection.Bound{Values: last}, Limit: 1}) // the trials judge bounds
+		if len(rest) == 0 || q.Compare(rest[0], last) <= 0 {
 			return
 		}
 	}

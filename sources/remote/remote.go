@@ -15,8 +15,11 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/riffle-graphql/riffle/connection"
 )
@@ -68,6 +71,12 @@ func Open(address string, options Options) (*Source, error) {
 	}
 	headers := http.Header{"Accept": {"application/json"}, "User-Agent": {"riffle"}}
 	for name, values := range options.Headers.Clone() {
+		for i := range values {
+			values[i] = strings.TrimSpace(values[i]) // a token from a file ends with a line break
+			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(values[i]) {
+				return nil, fmt.Errorf("the header %q cannot be sent; its name needs to be one word, and its value one line", name)
+			}
+		}
 		headers[http.CanonicalHeaderKey(name)] = values
 	}
 	options.Headers = headers
