@@ -66,13 +66,18 @@ func All(ctx context.Context, r Runner, sql string, args ...string) ([][]connect
 	return rows, err
 }
 
-// Gather returns a statement that appends its rows to a slice.
-func Gather(rows *[][]connection.Value, sql string, args ...string) Statement {
+// Strings returns texts as the arguments of a statement.
+func Strings(args []string) []connection.Value {
 	values := make([]connection.Value, len(args))
 	for i, arg := range args {
 		values[i] = connection.TextValue(arg)
 	}
-	return Statement{SQL: sql, Args: values, Row: func(row []connection.Value) error {
+	return values
+}
+
+// Gather returns a statement that appends its rows to a slice.
+func Gather(rows *[][]connection.Value, sql string, args ...string) Statement {
+	return Statement{SQL: sql, Args: Strings(args), Row: func(row []connection.Value) error {
 		*rows = append(*rows, append([]connection.Value(nil), row...))
 		return nil
 	}}
@@ -242,3 +247,6 @@ func (t *Texts) Copy(b []byte) string {
 	t.block.Write(b)
 	return t.block.String()[start:]
 }
+
+// Discard is the Row of a statement whose rows do not matter.
+func Discard([]connection.Value) error { return nil }

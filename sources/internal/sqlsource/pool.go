@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -50,4 +51,15 @@ func Begin(ctx context.Context, db *sql.DB, statements ...string) (conn *sql.Con
 		}
 	}
 	return held, end, nil
+}
+
+// Connections is the default size of a pool on a server. Most of a read is spent waiting for the reply.
+func Connections() int { return min(max(8, 4*runtime.GOMAXPROCS(0)), 32) }
+
+// TimeLimit returns how long a server should let a statement run, if the context has a deadline.
+// It ends a little later, so that the caller hears of its own deadline and not of the server's.
+func TimeLimit(ctx context.Context) (time.Duration, bool) {
+	deadline, ok := ctx.Deadline()
+	limit := max(time.Until(deadline), 0) + 250*time.Millisecond
+	return limit, ok && limit < Day
 }
