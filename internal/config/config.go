@@ -1,7 +1,8 @@
 // Package config gathers Riffle's settings from flags, riffle.yml and the environment.
 //
 // A command offers the [Flags] of some groups of settings, and then calls [Load]. A flag wins over
-// the file, and the file over the default. Each setting is declared once, in settings.go.
+// its variable, that over the file, and the file over the default. Each setting is declared once, in
+// settings.go.
 package config
 
 import (

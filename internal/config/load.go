@@ -27,9 +27,9 @@ const (
 // needs no source works without the variables that the file's sources name.
 func Load(cmd *cli.Command, needed Group) (*Config, error) {
 	l := loader{Config: Default(), needed: needed, flags: givenFlags(cmd), given: map[string]bool{}}
-	l.readFlags()
+	l.readFlagsAndVariables()
 	l.readFile()
-	l.readEnvironment()
+	l.readSecrets()
 	l.complete()
 	if len(l.mistakes) > 0 {
 		return nil, errors.Join(l.mistakes...)
@@ -41,7 +41,7 @@ type loader struct {
 	*Config
 	needed   Group
 	flags    map[string][]string
-	given    map[string]bool // by flag name: set by a flag or by the file
+	given    map[string]bool // by flag name: set by a flag, a variable or the file
 	mistakes []error
 }
 
@@ -49,22 +49,36 @@ func (l *loader) failf(format string, args ...any) {
 	l.mistakes = append(l.mistakes, fmt.Errorf(format, args...))
 }
 
-func (l *loader) readFlags() {
+// lookUp returns the values of a flag, or else of its variable, and which of the two it was.
+func (l *loader) lookUp(flag string) (texts []string, from string) {
+	if text := os.Getenv(variableOf(flag)); text != "" && len(l.flags[flag]) == 0 {
+		return []string{text}, variableOf(flag)
+	}
+	return l.flags[flag], "--" + flag
+}
+
+func variableOf(flag string) string {
+	return "RIFFLE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+func (l *loader) readFlagsAndVariables() {
 	for _, s := range l.settings() {
 		if s.group&l.needed == 0 {
 			continue
 		}
-		for _, text := range l.flags[s.flag] {
+		texts, from := l.lookUp(s.flag)
+		for _, text := range texts {
 			l.given[s.flag] = true
 			if err := s.set(text); err != nil {
-				l.failf("--%s %w", s.flag, err)
+				l.failf("%s %w", from, err)
 			}
 		}
 	}
 }
 
 func (l *loader) readFile() {
-	path, named := DefaultFile, l.flags[configFlag]
+	path := DefaultFile
+	named, _ := l.lookUp(configFlag)
 	if len(named) > 0 {
 		path = named[len(named)-1]
 	}
@@ -78,7 +92,7 @@ func (l *loader) readFile() {
 	}
 }
 
-func (l *loader) readEnvironment() {
+func (l *loader) readSecrets() {
 	const remedy = "make one with `openssl rand -base64 32`"
 	if l.needed&Cursors != 0 {
 		l.CursorKeys = commaSeparated(os.Getenv(cursorKeysVariable))

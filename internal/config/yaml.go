@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/goccy/go-yaml/ast"
+
+	"github.com/riffle-graphql/riffle/internal/nearest"
 )
 
 func (f file) failAt(node ast.Node, format string, args ...any) {
@@ -80,10 +81,7 @@ func unknownKey(key string, keys []string) string {
 	case !sourceName.MatchString(key):
 		return "this line does not start with a known key; write `name: value`"
 	}
-	nearest := slices.MinFunc(keys, func(a, b string) int {
-		return levenshtein.ComputeDistance(spelled, a) - levenshtein.ComputeDistance(spelled, b)
-	})
-	return fmt.Sprintf("unknown key %q; did you mean %q?", key, nearest)
+	return fmt.Sprintf("unknown key %q; %s", key, nearest.Or(key, keys, "the keys here are "+strings.Join(keys, ", ")))
 }
 
 // scalar returns a value as it was written, so that quoted and bare values mean the same.

@@ -15,7 +15,7 @@ const maxCorked = 128 << 10
 //
 // It needs no lock: over HTTP/1 only the goroutine that runs the handler writes.
 type corkedConn struct {
-	*net.TCPConn
+	net.Conn
 	held *bytes.Buffer // nil unless corked
 }
 
@@ -23,10 +23,18 @@ type corkListener struct{ net.Listener }
 
 func (l corkListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
-	if tcp, ok := conn.(*net.TCPConn); ok {
-		return &corkedConn{TCPConn: tcp}, nil
+	if err != nil {
+		return nil, err
 	}
-	return conn, err
+	return &corkedConn{Conn: conn}, nil
+}
+
+// CloseWrite lets net/http end a refusal cleanly while the client is still sending its body.
+func (c *corkedConn) CloseWrite() error {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		return tcp.CloseWrite()
+	}
+	return nil
 }
 
 type connKey struct{}
@@ -49,7 +57,7 @@ func (c *corkedConn) Write(p []byte) (int, error) {
 	if c.held != nil {
 		return c.held.Write(p)
 	}
-	return c.TCPConn.Write(p)
+	return c.Conn.Write(p)
 }
 
 // uncork sends everything that was written to w.
@@ -61,7 +69,7 @@ func (c *corkedConn) uncork(w http.ResponseWriter) {
 	c.held = nil
 	defer returnBuffer(held)
 	// net/http believes that the reply went out, and would put the next one after half of it.
-	if _, err := c.TCPConn.Write(held.Bytes()); err != nil {
+	if _, err := c.Conn.Write(held.Bytes()); err != nil {
 		_ = c.Close()
 	}
 }

@@ -173,6 +173,12 @@ func (t *transport) execute(ctx context.Context, r *http.Request, exec graphql.G
 		answer.Response = *response
 		answer.takeLinks(r)
 	}
+	// A schema should stop before it has built such a reply, but gqlgen's generated ones cannot.
+	if limit := t.Config.Limits.MaxReply; len(answer.Data) > limit {
+		return &reply{status: http.StatusOK, executed: true, Response: graphql.Response{Errors: gqlerror.List{
+			documents.Errorf(connection.QueryTooCostly, "the reply is larger than %d bytes (max-reply); ask for fewer rows or fields", limit),
+		}}}
+	}
 	if response != nil && len(response.Errors) == 0 {
 		return answer
 	}
@@ -194,7 +200,11 @@ func variableError(err *gqlerror.Error) *gqlerror.Error {
 	if len(err.Path) < 2 || err.Path[0] != ast.PathName("variable") {
 		return nil
 	}
-	return documents.Errorf(connection.BadUserInput, "variable $%s: %s", err.Path[1:], err.Message)
+	message := err.Message
+	if message == "cannot use value 0 as Int" { // its words for 1.5 too
+		message = "an Int is a whole number, written without a point or an exponent"
+	}
+	return documents.Errorf(connection.BadUserInput, "variable $%s: %s", err.Path[1:], message)
 }
 
 // recovered logs a fault of the server, and returns what the client may know of it.
