@@ -26,6 +26,8 @@ type Options struct {
 type Catalog struct {
 	model  *model.Schema
 	public *ast.SchemaDocument
+	// warnings are for Check to report.
+	warnings Problems
 }
 
 // Model is for Riffle's own packages. What it returns is no part of the stable API.

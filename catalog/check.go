@@ -3,8 +3,11 @@ package catalog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"golang.org/x/sync/errgroup"
@@ -36,7 +39,16 @@ const parallelChecks = 8
 
 // Check compares the schema with the tables, columns and indexes of its sources.
 func (c *Catalog) Check(ctx context.Context, sources map[string]connection.Source, options CheckOptions) *Report {
-	k := &checker{CheckOptions: options, sources: sources, tables: map[tableID]*tableFacts{}}
+	k := &checker{CheckOptions: options, sources: sources, tables: map[tableID]*tableFacts{}, tableNames: map[string]func() []string{}}
+	k.Warnings = slices.Clone(c.warnings)
+	for name, source := range sources {
+		if describer, ok := source.(connection.Describer); ok {
+			k.tableNames[name] = sync.OnceValue(func() []string {
+				all, _ := describer.Tables(ctx) // only for suggestions
+				return namesOf(all, func(t *connection.Table) string { return t.Name })
+			})
+		}
+	}
 	var group errgroup.Group
 	group.SetLimit(parallelChecks)
 	for _, t := range c.model.Types {
@@ -68,6 +80,8 @@ type checker struct {
 	sources map[string]connection.Source
 	tables  map[tableID]*tableFacts
 	trials  []*trial
+	// tableNames lists the tables of each source, once, when one is not found.
+	tableNames map[string]func() []string
 }
 
 type tableID struct {
@@ -101,19 +115,18 @@ func (t *tableFacts) read(ctx context.Context) {
 		return
 	}
 	if t.describer, ok = source.(connection.Describer); !ok {
-		t.source = source
-		t.checkService()
+		if t.checkService(); len(t.Errors) == 0 {
+			t.source = source
+		}
 		return
 	}
 	info, err := t.describer.Table(ctx, t.table.Name)
 	if errors.Is(err, connection.ErrNoTable) {
-		all, _ := t.describer.Tables(ctx) // only for the suggestion
-		known := namesOf(all, func(t *connection.Table) string { return t.Name })
 		t.Errors.add(at, "the source %q has no table %q; %s", name, t.table.Name,
-			nearest.Or(t.table.Name, known, "check the name, and that this user may read it"))
+			nearest.Or(t.table.Name, t.checker.tableNames[name](), "check the name, and that this user may read it"))
 		return
 	} else if err != nil {
-		t.Errors.add(at, "cannot read the table %q of the source %q: %v", t.table.Name, name, err)
+		t.Errors.add(at, "cannot read %s: %v", t, err)
 		return
 	}
 	t.source, t.info, t.columns = source, info, map[int]connection.ColumnInfo{}
@@ -123,6 +136,28 @@ func (t *tableFacts) read(ctx context.Context) {
 		}
 	}
 	t.checkKey(ctx)
+	t.checkConditions(ctx)
+}
+
+func (t *tableFacts) String() string {
+	return fmt.Sprintf("the table %q of %s", t.table.Name, t.table.Source)
+}
+
+// checkConditions tries the type's own SQL, so that a mistake in it is reported once, and even if only
+// node(id) leads to the type.
+func (t *tableFacts) checkConditions(ctx context.Context) {
+	try := func(at *ast.Position, what string, clause connection.Clause) {
+		if _, err := t.describer.Explain(ctx, &connection.Query{Table: t.table.Name, SQL: []connection.Clause{clause}}); err != nil {
+			t.Errors.add(at, "%s refuses the where of %s; mend its SQL: %v", t, what, err)
+			t.source = nil
+		}
+	}
+	if t.table.Where != "" {
+		try(t.table.Position, "@rows", connection.Clause{Text: []string{t.table.Where}})
+	}
+	if r := t.typ.Restrict; r != nil && r.SQL != nil {
+		try(t.typ.Position, "@restrict", withNoClaims(r))
+	}
 }
 
 // checkService checks a source that cannot describe itself, and so has no SQL and knows no kinds.
@@ -158,9 +193,9 @@ func (t *tableFacts) describe(ctx context.Context, slot int, at *ast.Position, r
 		if hint := nearest.Or(c.Name, known, ""); hint != "" {
 			remedy = hint + " If so, " + remedy
 		}
-		t.Errors.add(at, "the table %q has no column %q; %s", t.table.Name, c.Name, remedy)
+		t.Errors.add(at, "%s has no column %q; %s", t, c.Name, remedy)
 	case err != nil:
-		t.Errors.add(at, "cannot read %q of the table %q: %v", c, t.table.Name, err)
+		t.Errors.add(at, "cannot read %q of %s: %v", c, t, err)
 	default:
 		t.columns[slot] = info
 	}
@@ -178,34 +213,45 @@ func (t *tableFacts) checkColumn(ctx context.Context, f *model.Field) {
 		fits = info.Kind == connection.List && shows(f.Scalar, info.Item)
 	}
 	if !fits {
-		t.Errors.add(at, "%s is %s, and %q of the table %q is %s; make it %s", f.Path(), f.Definition.Type, c, t.table.Name, info.Type, ScalarFor(info))
+		remedy := "make it " + ScalarFor(info)
+		if f.Scalar.Format == model.Enum && info.Kind == connection.Int {
+			remedy += ", or give each value of " + f.Scalar.Name + " its number with @stored(as: …)"
+		}
+		t.Errors.add(at, "%s is %s, and %q of %s is %s; %s", f.Path(), f.Definition.Type, c, t, info.Type, remedy)
+		delete(t.columns, f.Slots[0])
 		return
 	}
 	if f.Definition.Type.NonNull && info.Nullable && !f.Hidden && !t.info.View && c.SQL+c.Path == "" && !slices.Contains(t.typ.Key, f.Slots[0]) {
-		t.Warnings.add(at, "%s is non-null, and %q of the table %q allows NULL, which would fail its row; remove the !", f.Path(), c, t.table.Name)
+		t.Warnings.add(at, "%s is non-null, and %q of %s allows NULL, which would fail its row; remove the !", f.Path(), c, t)
 	}
 	if f.Scalar.Format != model.Enum || info.Enum == nil {
 		return
 	}
 	for _, label := range info.Enum {
 		if _, ok := f.Scalar.Names[label]; !ok {
-			t.Errors.add(at, "%q of the table %q can be %q, and no value of %s is stored as that; add one, with @stored(as: %q)",
-				c, t.table.Name, label, f.Scalar.Name, label)
+			t.Errors.add(at, "%q of %s can be %q, and no value of %s is stored as that; add one, with @stored(as: %q)",
+				c, t, label, f.Scalar.Name, label)
 		}
 	}
 }
 
 func (t *tableFacts) checkKey(ctx context.Context) {
-	var names []string
-	for _, slot := range t.typ.Key {
-		if _, ok := t.describe(ctx, slot, t.table.Position, "name the columns that identify a row with @rows(keyColumns: […])"); !ok {
-			return
-		}
-		names = append(names, t.typ.Columns[slot].Name)
+	remedy := "name the columns that identify a row with @rows(keyColumns: […])"
+	if key := t.info.PrimaryKey; len(key) > 0 {
+		remedy = `give its key with @rows(keyColumns: ["` + strings.Join(key, `", "`) + `"])`
 	}
-	if !t.info.View && !t.unique(t.typ.Key) {
-		t.Warnings.add(t.table.Position, "no unique index of the table %q makes %q a key, and rows that share one would fail a page; add one, or change keyColumns",
-			t.table.Name, names)
+	for _, slot := range t.typ.Key {
+		// A column that a field reads has been described, or reported.
+		if !slices.ContainsFunc(t.typ.Fields, func(f *model.Field) bool { return f.Role == model.Column && f.Slots[0] == slot }) {
+			t.describe(ctx, slot, t.table.Position, remedy)
+		}
+	}
+	switch key := t.typ.ColumnsAt(t.typ.Key); {
+	case !t.has(key...) || t.info.View:
+	case !t.unique(t.typ.Key):
+		t.Warnings.add(t.table.Position, "no unique index of %s makes %q a key, and rows that share one would fail a page; add one, or %s", t, key, remedy)
+	case slices.ContainsFunc(t.typ.Key, func(slot int) bool { return t.columns[slot].Nullable }):
+		t.Warnings.add(t.table.Position, "the key %q of %s allows NULL, which identifies no row; make it NOT NULL, or %s", key, t, remedy)
 	}
 }
 
@@ -217,5 +263,10 @@ func (t *tableFacts) unique(slots []int) bool {
 	return slices.ContainsFunc(t.info.Indexes, func(i connection.Index) bool { return i.Unique && !slices.ContainsFunc(i.Keys, outside) })
 }
 
-// readable reports whether a query of the table can be tried.
-func (t *tableFacts) readable() bool { return t.source != nil && len(t.Errors) == 0 }
+// has reports whether a query of these columns can be tried.
+func (t *tableFacts) has(columns ...connection.Column) bool {
+	return t.source != nil && (t.describer == nil || !slices.ContainsFunc(columns, func(c connection.Column) bool {
+		_, found := t.columns[slices.Index(t.typ.Columns, c)]
+		return !found
+	}))
+}

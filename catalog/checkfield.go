@@ -14,7 +14,8 @@ func (k *checker) checkField(f *model.Field) {
 		for _, table := range m.Type.Tables {
 			facts := k.tables[tableID{m.Type, table}]
 			tables = append(tables, facts)
-			if facts.readable() && k.checkSource(f, facts) {
+			if facts.has() && k.checkSource(f, facts) {
+				k.checkMatch(f, m, facts)
 				k.queue(f, m, facts)
 			}
 		}
@@ -39,13 +40,39 @@ func (k *checker) checkSource(f *model.Field, t *tableFacts) bool {
 	if through == nil {
 		return true
 	}
-	table, _ := through.Beside(t.table)
-	link := k.tables[tableID{through.Type, table}]
-	if link.readable() && !link.info.View && !link.unique(slices.Concat(through.Match, through.To)) {
-		k.Errors.add(at, "the link table %q can hold a pair twice, which would list a row twice; give it a unique index on %q",
-			table.Name, through.Type.ColumnsAt(slices.Concat(through.Match, through.To)))
+	link, slots := k.matched(f, t), slices.Concat(through.Match, through.To)
+	pair := through.Type.ColumnsAt(slots)
+	if link.has(pair...) && !link.info.View && !link.unique(slots) {
+		k.Errors.add(at, "%s can hold a pair twice, so %s would list a row twice; give it a unique index on %q", link, f.Path(), pair)
 	}
-	return link.readable()
+	return link.has(pair...)
+}
+
+// matched returns the table whose columns equal the parent's: the target's own, or its link table.
+func (k *checker) matched(f *model.Field, t *tableFacts) *tableFacts {
+	through := f.Target.Through
+	if through == nil {
+		return t
+	}
+	link, _ := through.Beside(t.table)
+	return k.tables[tableID{through.Type, link}]
+}
+
+// checkMatch compares the two sides of a relation again, now that the kinds of keys are known.
+func (k *checker) checkMatch(f *model.Field, m model.Member, t *tableFacts) {
+	far, slots := k.matched(f, t), m.Match
+	if f.Target.Through != nil {
+		slots = f.Target.Through.Match
+	}
+	for _, table := range f.Owner.Tables {
+		near := k.tables[tableID{f.Owner, table}]
+		for i := range min(len(f.Slots), len(slots)) {
+			if a, b := near.columns[f.Slots[i]], far.columns[slots[i]]; !matchable(a.Kind, b.Kind) {
+				k.Errors.add(f.Definition.Position, "%s matches %q of %s, which is %s, with %q of %s, which is %s; relate columns of one type",
+					f.Path(), a.Name, near, a.Type, b.Name, far, b.Type)
+			}
+		}
+	}
 }
 
 // checkOrder refuses the keys that a database cannot sort, and in a merge those that Go would order differently.
@@ -63,14 +90,14 @@ func (k *checker) checkOrder(f *model.Field, sort *model.Sort, tables []*tableFa
 			column, merged := t.typ.Columns[slot], len(tables) > 1 && (i < len(sort.Keys) || twins || f.Connection.Partial)
 			switch first, seen := kinds[i]; {
 			case info.Unordered:
-				k.Errors.add(sort.Position, "%q of the table %q is %s, which cannot be sorted; sort by another field", column, t.table.Name, info.Type)
+				k.Errors.add(sort.Position, "%q of %s is %s, which cannot be sorted; sort by another field", column, t, info.Type)
 			case merged && info.Collation != "":
-				k.Errors.add(sort.Position, "%s merges tables, so Go must order %q of the table %q as its collation does, and cannot: %s",
-					f.Path(), column, t.table.Name, info.Collation)
-			case i >= len(sort.Keys) || !t.readable():
+				k.Errors.add(sort.Position, "%s merges tables, and Riffle cannot order %q of %s by its collation: %s",
+					f.Path(), column, t, info.Collation)
+			case i >= len(sort.Keys) || !t.has(column):
 			case seen && !first.ComparesWith(info.Kind):
-				k.Errors.add(sort.Position, "%s merges %q of the table %q, which holds %s, with a column that holds %s; give them one type",
-					f.Path(), column, t.table.Name, info.Kind, first)
+				k.Errors.add(sort.Position, "%s merges %q of %s, which holds %s, with a column that holds %s; give them one type",
+					f.Path(), column, t, info.Kind, first)
 			default:
 				kinds[i] = info.Kind
 			}
@@ -87,14 +114,14 @@ func (k *checker) checkFilters(f *model.Field, tables []*tableFacts) {
 			}
 			switch info, known := t.columns[field.Slots[0]]; {
 			case info.Unordered && filter.Op != connection.IsNull && filter.Op != connection.Prefix:
-				k.Errors.add(filter.Position, "%q of the table %q is %s, which cannot be compared; filter on another field", field.Column(), t.table.Name, info.Type)
+				k.Errors.add(filter.Position, "%q of %s is %s, which cannot be compared; filter on another field", field.Column(), t, info.Type)
 			case known && filter.Op == connection.Prefix && info.Kind != connection.Text:
-				k.Errors.add(filter.Position, "PREFIX tests text, and %q of the table %q is %s; use another op", field.Column(), t.table.Name, info.Type)
+				k.Errors.add(filter.Position, "PREFIX tests text, and %q of %s is %s; use another op", field.Column(), t, info.Type)
 			}
 		}
 		if pin := t.typ.Field(f.Connection.Pin); pin != nil && pin.Column().SQL == "" && t.columns[pin.Slots[0]].Nullable && !t.info.View {
-			k.Errors.add(f.Definition.Position, "%s pins %q of the table %q, which allows NULL, and a walk would lose those rows; pin a NOT NULL column",
-				f.Path(), pin.Column(), t.table.Name)
+			k.Errors.add(f.Definition.Position, "%s pins %q of %s, which allows NULL, and a walk would lose those rows; pin a NOT NULL column",
+				f.Path(), pin.Column(), t)
 		}
 	}
 }

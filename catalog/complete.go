@@ -132,11 +132,17 @@ func (b *builder) completeConnection(field *ast.FieldDefinition, u use) {
 	name, node, complete := field.Type.Name(), b.nodeName(field, u), u.flag("complete")
 	switch {
 	case field.Type.Elem != nil || node == name:
-		b.add(field.Position, "%s has @paginate, so it returns a connection; make its type %sConnection!", field.Name, name)
+		b.add(field.Position, "%s has @paginate, so it returns a connection; make its type %sConnection!", field.Name, node)
+		return
+	case b.defs[node] == nil && b.isDefined(node):
+		b.add(field.Position, "%s pages over the scalar %s; page over a type with @rows", name, node)
 		return
 	case b.defs[node] == nil:
 		known := namesOf(b.doc.Definitions, func(d *ast.Definition) string { return d.Name })
 		b.add(field.Position, "%s pages over %s, and there is no such type; %s", name, node, nearest.Or(node, known, "define it"))
+		return
+	case b.fieldType(name, "nodes", node) != node && b.defs[name].Position.Src.Name == generated:
+		b.add(field.Position, "%s already pages over %s; give %s a connection of another name", name, b.fieldType(name, "nodes", ""), field.Name)
 		return
 	case !complete && b.defs[name] == nil:
 		b.add(field.Position, "there is no type %s; spell it out, or remove complete: false", name)
@@ -230,6 +236,8 @@ func (b *builder) completeArguments(field *ast.FieldDefinition, u use) {
 			b.checkSpelled(arg.Position, "the argument "+arg.Name, arg.Type, want.Type)
 		} else if complete {
 			field.Arguments = append(field.Arguments, want)
+		} else if !slices.Contains([]string{"first", "after", "last", "before"}, want.Name) {
+			b.add(u.Position, "complete: false adds no argument, so no client could give %s; spell out %[1]s: %s", want.Name, want.Type)
 		}
 	}
 	sort, orderArg := b.defs[u.text("sort")], field.Arguments.ForName(u.text("orderArg"))
@@ -239,8 +247,11 @@ func (b *builder) completeArguments(field *ast.FieldDefinition, u use) {
 	order := mustParse(fmt.Sprintf(orderSDL, sort.Name)).Definitions
 	if b.defs[order[0].Name] == nil {
 		b.define(order[0])
-		if b.defs[order[1].Name] == nil {
+		if own := b.defs[order[1].Name]; own == nil {
 			b.define(order[1])
+		} else if !isDirection(own) {
+			b.add(own.Position, "Riffle needs the name %s for an enum of ASC and DESC; rename this type", own.Name)
+			order[0].Fields = order[0].Fields[:1]
 		}
 	}
 	if orderArg == nil {

@@ -38,12 +38,12 @@ func isOurs(d *ast.Directive) bool { return ours.Directives.ForName(d.Name) != n
 // checkDirectives checks the directives at one place, which belongs to the given type or field. It drops
 // what it reports, so that the rest of the schema can still be read.
 func (b *builder) checkDirectives(list *ast.DirectiveList, location ast.DirectiveLocation, owner string) {
-	seen := map[string]bool{}
+	seen, written := map[string]bool{}, len(*list)
 	*list = slices.DeleteFunc(*list, func(d *ast.Directive) bool {
 		def := ours.Directives.ForName(d.Name)
 		switch {
 		case def == nil:
-			return !b.checkForeign(d, owner)
+			return !b.checkForeign(d, location, owner)
 		case !slices.Contains(def.Locations, location):
 			b.add(d.Position, "@%s does not belong on %s; it goes on %s", d.Name, places[location], places[def.Locations[0]])
 		case seen[d.Name] && !def.IsRepeatable:
@@ -54,6 +54,9 @@ func (b *builder) checkDirectives(list *ast.DirectiveList, location ast.Directiv
 		}
 		return true
 	})
+	if len(*list) < written {
+		b.dropped[owner] = true
+	}
 }
 
 var places = map[ast.DirectiveLocation]string{
@@ -70,7 +73,7 @@ var places = map[ast.DirectiveLocation]string{
 	ast.LocationInputFieldDefinition: "an input field",
 }
 
-func (b *builder) checkForeign(d *ast.Directive, owner string) bool {
+func (b *builder) checkForeign(d *ast.Directive, location ast.DirectiveLocation, owner string) bool {
 	switch {
 	case slices.Contains(standard, d.Name):
 		return true
@@ -83,6 +86,8 @@ func (b *builder) checkForeign(d *ast.Directive, owner string) bool {
 	case isFederation(d):
 		if !b.Federation {
 			b.add(d.Position, "@%s is a directive of Apollo Federation; serve the schema with --federation, or remove it", d.Name)
+		} else if d.Name == "key" && location != ast.LocationObject {
+			b.add(d.Position, "Riffle serves @key on object types only; move it to each of them")
 		}
 		return b.Federation
 	}

@@ -61,9 +61,7 @@ func (b *builder) addEntityKeys(t *model.Type) {
 		if t.Labelled() && slices.Equal(slots, t.Key) && key.Fields[0].Role != model.GlobalID {
 			b.add(d.Position, "the key of %s can be on each of its labelled shards; use @key(fields: \"id\")", t.Name)
 		}
-		if len(t.Tables) > 0 {
-			key.Target = b.share(&model.Target{Name: t.Name, Members: []model.Member{{Type: t, Match: slots}}})
-		}
+		key.Target = b.share(&model.Target{Name: t.Name, Members: []model.Member{{Type: t, Match: slots}}})
 		t.EntityKeys = append(t.EntityKeys, key)
 	}
 	if len(t.Tables) == 0 && t != b.model.Query {

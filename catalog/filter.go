@@ -12,6 +12,8 @@ import (
 
 // input is an argument, or an input field below one.
 type input struct {
+	// owner is the field or the input type that has it.
+	owner      string
 	path       []string
 	typ        *ast.Type
 	directives ast.DirectiveList
@@ -20,11 +22,14 @@ type input struct {
 
 func (in input) name() string { return in.path[len(in.path)-1] }
 
+// maxFilterDepth bounds the paths through input types that refer to each other.
+const maxFilterDepth = 4
+
 // addFilters adds the filters at and below an input. within lists the input types on the way there.
 func (b *builder) addFilters(c *model.Connection, target *model.Target, in input, within []string) {
 	def := b.defs[in.typ.NamedType]
-	switch u, isFilter := find(in.directives, "filter"); {
-	case isFilter:
+	switch u, ok := find(in.directives, "filter"); {
+	case ok:
 		filter := &model.Filter{Path: in.path, Field: in.name(), Op: connection.Op(u.text("op")), Position: in.at}
 		if u.has("field") {
 			filter.Field = u.text("field")
@@ -32,20 +37,33 @@ func (b *builder) addFilters(c *model.Connection, target *model.Target, in input
 		if filter.Scalar = b.filterValue(filter, in, target); filter.Scalar != nil {
 			c.Filters = append(c.Filters, filter)
 		}
-	case def != nil && def.Kind == ast.InputObject && !slices.Contains(within, def.Name):
+	case !b.isDefined(in.typ.Name()): // reported elsewhere
+	case len(in.path) > maxFilterDepth && b.holdsFilters(in.typ):
+		b.add(in.at, "%s has filters more than %d input types deep; move them up", in.name(), maxFilterDepth)
+	case def != nil && def.Kind == ast.InputObject && !slices.Contains(within, def.Name) && (b.holdsFilters(in.typ) || len(within) == 0):
 		for _, field := range def.Fields {
-			below := input{append(slices.Clip(in.path), field.Name), field.Type, field.Directives, field.Position}
+			below := input{def.Name, append(slices.Clip(in.path), field.Name), field.Type, field.Directives, field.Position}
 			b.addFilters(c, target, below, append(slices.Clip(within), def.Name))
 		}
-	case !b.Application || b.holdsFilters(in.typ):
-		b.add(in.at, "nothing reads %s; give it @filter, or remove it. Filters are ANDed, and cannot be in lists or contain themselves", in.name())
+	case b.holdsFilters(in.typ):
+		b.add(in.at, "%s holds filters in a list or within themselves, and Riffle only ANDs them; remove it", in.name())
+	case !b.Application && !b.dropped[in.owner]:
+		b.add(in.at, "nothing reads %s; give it @filter, or remove it", in.name())
 	}
 }
 
 func (b *builder) holdsFilters(t *ast.Type) bool {
-	def := b.defs[t.Name()]
-	return def != nil && slices.ContainsFunc(def.Fields, func(f *ast.FieldDefinition) bool { return f.Directives.ForName("filter") != nil })
+	reached := map[string]bool{}
+	b.reachInputs(t, reached)
+	for name := range reached {
+		if slices.ContainsFunc(b.defs[name].Fields, isFilter) {
+			return true
+		}
+	}
+	return false
 }
+
+func isFilter(f *ast.FieldDefinition) bool { return f.Directives.ForName("filter") != nil }
 
 // filterValue checks a filter against each member that has its field, and returns the scalar of its value.
 func (b *builder) filterValue(filter *model.Filter, in input, target *model.Target) *model.Scalar {
@@ -101,7 +119,7 @@ func (b *builder) columnValue(filter *model.Filter, in input, f *model.Field) *m
 // valueFor returns the scalar of an input that is compared with a field, within so many lists.
 func (b *builder) valueFor(name string, t *ast.Type, at *ast.Position, f *model.Field, lists int) *model.Scalar {
 	s := b.scalar(t)
-	if s == nil && b.defs[t.Name()] == nil {
+	if !b.isDefined(t.Name()) {
 		return nil
 	}
 	fit := s != nil && s.Depth == lists

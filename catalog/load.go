@@ -1,22 +1,12 @@
 package catalog
 
 import (
-	"errors"
-	"maps"
 	"slices"
 
 	"github.com/vektah/gqlparser/v2/ast"
-	"github.com/vektah/gqlparser/v2/gqlerror"
-	"github.com/vektah/gqlparser/v2/parser"
 
 	"github.com/riffle-graphql/riffle/internal/model"
-	"github.com/riffle-graphql/riffle/internal/nearest"
 )
-
-// File is one file of a schema.
-type File struct {
-	Name, Text string
-}
 
 // Load reads a schema. Its error is [Problems]. With problems other than syntax it also returns the part
 // that it understood, which is good only for [Catalog.Check], so that all mistakes can be shown at once.
@@ -28,14 +18,11 @@ func Load(files []File, options Options) (*Catalog, error) {
 		model:   &model.Schema{Foreign: map[string]bool{}},
 		scalars: map[string]*model.Scalar{},
 		served:  map[string]bool{},
+		dropped: map[string]bool{},
 		targets: map[string]*model.Target{},
 	}
 	for _, file := range files {
-		if doc, err := parser.ParseSchema(&ast.Source{Name: file.Name, Input: file.Text}); err != nil {
-			b.addError(err)
-		} else {
-			b.doc.Merge(doc)
-		}
+		b.parse(file)
 	}
 	if len(b.Problems) > 0 {
 		return nil, b.Problems
@@ -43,10 +30,10 @@ func Load(files []File, options Options) (*Catalog, error) {
 	b.gather()
 	b.checkAllDirectives()
 	b.complete()
-	b.checkReferences()
+	b.checkRules()
 	b.buildTypes()
 	b.checkLeftovers()
-	c := &Catalog{model: b.model}
+	c := &Catalog{model: b.model, warnings: b.warnings}
 	if len(b.Problems) == 0 {
 		b.publish(c)
 	}
@@ -69,17 +56,11 @@ type builder struct {
 	implementers map[string][]*ast.Definition
 	scalars      map[string]*model.Scalar
 	targets      map[string]*model.Target
-	// served holds the types that connections are made of, and the sorts and filters that they use.
+	// served holds the types that connections are made of.
 	served map[string]bool
-}
-
-func (b *builder) addError(err error) {
-	p := Problem{Message: err.Error()}
-	if e, ok := errors.AsType[*gqlerror.Error](err); ok && len(e.Locations) > 0 {
-		p.File, _ = e.Extensions["file"].(string)
-		p.Line, p.Message = e.Locations[0].Line, e.Message
-	}
-	b.Problems = append(b.Problems, p)
+	// dropped holds each "Type" and "Type.field" that lost a directive to a mistake, so that the lack is not reported too.
+	dropped  map[string]bool
+	warnings Problems
 }
 
 // gather indexes the definitions, and folds extensions into them.
@@ -93,6 +74,9 @@ func (b *builder) gather() {
 		}
 		return false
 	})
+	for _, d := range b.doc.DirectiveExtensions {
+		b.add(d.Position, "Riffle cannot extend a directive; write all of @%s in its definition", d.Name)
+	}
 	written := b.doc.Definitions
 	b.doc.Definitions = nil
 	for _, def := range written {
@@ -110,6 +94,7 @@ func (b *builder) gather() {
 
 	b.implementers = map[string][]*ast.Definition{}
 	for _, def := range b.doc.Definitions {
+		b.dropRepeats(def)
 		for _, name := range def.Types {
 			if member := b.defs[name]; member != nil {
 				b.implementers[def.Name] = append(b.implementers[def.Name], member)
@@ -158,7 +143,9 @@ func (b *builder) findRoot() {
 		if !b.Federation {
 			b.add(nil, "the schema has no type %s; add one, such as: type %s { orders: OrderConnection! @paginate }", name, name)
 		}
-		b.query = b.define(mustParse("type " + name).Definitions[0])
+		b.query = b.define(mustParse(`"The root of queries." type ` + name).Definitions[0])
+	} else if b.query.Kind != ast.Object {
+		b.add(b.query.Position, "%s is the root; make it an object type, as in: type %[1]s { … }", name)
 	}
 }
 
@@ -181,64 +168,6 @@ func (b *builder) checkAllDirectives() {
 			b.checkDirectives(&field.Directives, ast.LocationFieldDefinition, def.Name+"."+field.Name)
 			for _, arg := range field.Arguments {
 				b.checkDirectives(&arg.Directives, ast.LocationArgumentDefinition, def.Name+"."+field.Name)
-			}
-		}
-	}
-}
-
-// checkReferences reports the types that are used and not defined.
-func (b *builder) checkReferences() {
-	check := func(name string, at *ast.Position) {
-		if _, builtIn := formats[name]; b.defs[name] == nil && !builtIn {
-			known := slices.Concat(slices.Collect(maps.Keys(b.defs)), slices.Collect(maps.Keys(formats)))
-			slices.Sort(known)
-			remedy := "define it"
-			if node, ok := nodeOf(name); ok && b.defs[node] != nil {
-				known, remedy = nil, "put @paginate on a field that returns "+node+"Connection, and Riffle adds it"
-			}
-			b.add(at, "there is no type %s; %s", name, nearest.Or(name, known, remedy))
-		}
-	}
-	for _, def := range b.doc.Definitions {
-		for _, name := range slices.Concat(def.Interfaces, def.Types) {
-			check(name, def.Position)
-		}
-		for _, field := range def.Fields {
-			if field.Directives.ForName("paginate") == nil {
-				check(field.Type.Name(), field.Position)
-			}
-			for _, arg := range field.Arguments {
-				check(arg.Type.Name(), arg.Position)
-			}
-		}
-	}
-}
-
-// checkLeftovers reports the directives and types that nothing serves: nothing is silently ignored.
-func (b *builder) checkLeftovers() {
-	for _, def := range b.doc.Definitions {
-		switch {
-		case def.Kind == ast.Object && b.model.Type(def.Name) == nil && !b.served[def.Name] && !b.Application:
-			remedy := `add @rows(source: "…", table: "…"), or serve it from a gqlgen application`
-			if def.Name == "Mutation" || def.Name == "Subscription" {
-				remedy = "Riffle only reads, so serve it from a gqlgen application"
-			}
-			b.add(def.Position, "nothing says where %s comes from; %s", def.Name, remedy)
-		case def.Kind == ast.Interface || def.Kind == ast.Object && b.served[def.Name]:
-			b.checkUnused(def)
-		}
-	}
-}
-
-func (b *builder) checkUnused(def *ast.Definition) {
-	for _, field := range def.Fields {
-		directives := field.Directives
-		for _, arg := range field.Arguments {
-			directives = slices.Concat(directives, arg.Directives)
-		}
-		for _, d := range directives {
-			if isOurs(d) && d.Name != "hidden" {
-				b.add(d.Position, "@%s has no effect on %s.%s; put it on the fields of types that have @rows", d.Name, def.Name, field.Name)
 			}
 		}
 	}

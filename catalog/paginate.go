@@ -27,7 +27,7 @@ func (b *builder) linkConnection(f *model.Field) {
 	ok := true
 	if relation, nested := find(def.Directives, "relation"); nested {
 		ok = b.relate(f, relation, target)
-	} else if len(f.Owner.Tables) > 0 {
+	} else if len(f.Owner.Tables) > 0 && !b.dropped[f.Path()] {
 		b.add(def.Position, "%s would be the same list under every row; add @relation(to: \"…\"), or move it to %s", f.Path(), b.query.Name)
 	}
 	c := &model.Connection{
@@ -45,7 +45,7 @@ func (b *builder) linkConnection(f *model.Field) {
 	paging := pagingArguments(u)
 	for _, arg := range def.Arguments {
 		if paging.ForName(arg.Name) == nil && (c.SortPath == nil || arg.Name != c.SortPath[0]) {
-			b.addFilters(c, target, input{[]string{arg.Name}, arg.Type, arg.Directives, arg.Position}, nil)
+			b.addFilters(c, target, input{f.Path(), []string{arg.Name}, arg.Type, arg.Directives, arg.Position}, nil)
 		} else if arg.Directives.ForName("filter") != nil {
 			b.add(arg.Position, "%s is a paging argument; give the filter another name", arg.Name)
 		}
@@ -77,6 +77,9 @@ func (b *builder) limits(def *ast.FieldDefinition, u use) connection.Limits {
 	if l.DefaultSize < 1 || l.DefaultSize > l.MaxSize {
 		b.add(u.Position, "the default size is %d and maxSize is %d; make the default at least 1 and at most maxSize", l.DefaultSize, l.MaxSize)
 	}
+	if l.CountCap < 1 {
+		b.add(u.Position, "countCap is 0, so totalCount would always be 0; make it at least 1")
+	}
 	return l
 }
 
@@ -99,7 +102,9 @@ func (b *builder) sorts(u use, target *model.Target) []*model.Sort {
 	for _, value := range def.EnumValues {
 		by, ok := find(value.Directives, "sort")
 		if !ok {
-			b.add(value.Position, "%s.%s is not an order; give it @sort(by: \"…\")", def.Name, value.Name)
+			if !b.dropped[def.Name] {
+				b.add(value.Position, "%s.%s is not an order; give it @sort(by: \"…\")", def.Name, value.Name)
+			}
 		} else if keys := b.sortKeys(by, target); keys != nil {
 			sorts = append(sorts, &model.Sort{Name: value.Name, Keys: keys, Scan: u.flag("scan") || by.flag("scan"), Position: value.Position})
 		}

@@ -97,7 +97,8 @@ func (b *builder) publish(c *Catalog) {
 		b.model.Public, err = validator.ValidateSchemaDocument(prelude)
 	}
 	if err != nil {
-		b.addError(err)
+		p, _ := problemOf(err)
+		b.Problems = append(b.Problems, p)
 	}
 }
 

@@ -29,7 +29,9 @@ func (b *builder) target(name string, at *ast.Position) *model.Target {
 	for _, def := range defs {
 		t := b.model.Type(def.Name)
 		if t == nil || len(t.Tables) == 0 {
-			b.add(at, "%s has no rows; give it @rows(source: \"…\", table: \"…\")", def.Name)
+			if !b.dropped[def.Name] {
+				b.add(at, "%s has no rows; give it @rows(source: \"…\", table: \"…\")", def.Name)
+			}
 			return nil
 		}
 		target.Members = append(target.Members, model.Member{Type: t})
@@ -95,6 +97,11 @@ func (b *builder) relate(f *model.Field, u use, target *model.Target) bool {
 		return slices.ContainsFunc(to, func(name string) bool { return m.Type.Field(name) == nil })
 	}
 	if rest := slices.DeleteFunc(slices.Clone(target.Members), lacks); len(rest) > 0 {
+		for _, m := range target.Members {
+			if lacks(m) {
+				b.warnings.add(u.Position, "%s never has a %s, which lacks %s; add that to %[2]s, or relate to a union without it", f.Path(), m.Type.Name, either(to))
+			}
+		}
 		target.Members = rest
 	}
 	for i := range target.Members {
@@ -115,7 +122,7 @@ func (b *builder) checkPairs(at *ast.Position, from *model.Type, fromSlots []int
 	}
 	for i := range left {
 		if !matchable(left[i].Kind, right[i].Kind) {
-			b.add(at, "%s of %s is a %s, and %s of %s is a %s, so they are never equal; relate fields of one type",
+			b.add(at, "%s of %s holds %s, and %s of %s holds %s, so they are never equal; relate fields of one type",
 				left[i], from.Name, left[i].Kind, right[i], to.Name, right[i].Kind)
 			return false
 		}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -81,6 +82,8 @@ func (b *builder) addType(def *ast.Definition) {
 	}
 }
 
+var shardLabel = regexp.MustCompile(`^[\w.-]+$`)
+
 // addTables returns the names of the key's columns.
 func (b *builder) addTables(t *model.Type, def *ast.Definition) (key []string) {
 	for i, d := range def.Directives.ForNames("rows") {
@@ -102,7 +105,13 @@ func (b *builder) addTables(t *model.Type, def *ast.Definition) (key []string) {
 		case slices.ContainsFunc(t.Tables, same):
 			b.add(d.Position, "%s names the table %q of %q twice; keep one", t.Name, table.Name, table.Source)
 		}
+		if table.Shard != "" && !shardLabel.MatchString(table.Shard) {
+			b.add(d.Position, "the shard label %q goes into global IDs; use only ASCII letters, digits, and _ . -", table.Shard)
+		}
 		t.Tables = append(t.Tables, table)
+	}
+	if len(slices.Compact(slices.Sorted(slices.Values(key)))) < len(key) {
+		b.add(t.Tables[0].Position, "the key of %s has a column twice; keep one", t.Name)
 	}
 	return key
 }
@@ -155,7 +164,8 @@ func (b *builder) impliedRole(f *model.Field) model.Role {
 	case b.Application && (root || len(f.Owner.Tables) == 0 || len(def.Arguments) > 0 || forcesResolver(def)):
 	case !root && b.scalar(def.Type) != nil:
 		return model.Column
-	case b.Application || named == nil && b.scalar(def.Type) == nil: // an unknown type is reported elsewhere
+	case b.Application:
+	case !b.isDefined(def.Type.Name()) || b.dropped[f.Path()] || named != nil && named.Kind == ast.InputObject: // reported elsewhere
 	case root:
 		b.add(def.Position, "nothing says how to serve %s; add @paginate or @find", f.Path())
 	default:
@@ -173,11 +183,14 @@ func forcesResolver(def *ast.FieldDefinition) bool {
 func (b *builder) checkOwnArguments(f *model.Field) {
 	for _, arg := range f.Definition.Arguments {
 		switch {
-		case f.Role == model.Paginate:
+		case f.Role == model.Paginate || b.dropped[f.Path()]:
 		case arg.Directives.ForName("filter") != nil:
 			b.add(arg.Position, "@filter narrows a connection, and %s is not one; add @paginate, or remove it", f.Path())
 		case b.Application || f.Role == model.Find || f.Role == model.Computed:
-		case f.Role == model.Node && arg.Name == "id" || f.Role == model.Nodes && arg.Name == "ids":
+		case f.Role == model.Node && arg.Name == "id":
+			b.checkSpelled(arg.Position, "the argument id", arg.Type, ast.NonNullNamedType("ID", nil))
+		case f.Role == model.Nodes && arg.Name == "ids":
+			b.checkSpelled(arg.Position, "the argument ids", arg.Type, ast.NonNullListType(ast.NonNullNamedType("ID", nil), nil))
 		default:
 			b.add(arg.Position, "nothing reads the argument %s of %s; remove it", arg.Name, f.Path())
 		}
@@ -210,13 +223,14 @@ func (b *builder) addColumn(f *model.Field) {
 }
 
 // ColumnName returns the column that a field reads by default: its name in snake_case. A run of capitals
-// is one word, and digits stay with the word before them: userID reads user_id, and line2 reads line2.
+// is one word, and digits stay with the word before them: userIDs reads user_ids, and line2 reads line2.
 func ColumnName(field string) string {
 	var name strings.Builder
 	letters := []rune(field)
+	lower := func(i int) bool { return i < len(letters) && unicode.IsLower(letters[i]) }
 	for i, r := range letters {
-		if i > 0 && unicode.IsUpper(r) && letters[i-1] != '_' &&
-			(!unicode.IsUpper(letters[i-1]) || i+1 < len(letters) && unicode.IsLower(letters[i+1])) {
+		startsWord := lower(i+1) && (letters[i+1] != 's' || lower(i+2))
+		if i > 0 && unicode.IsUpper(r) && letters[i-1] != '_' && (!unicode.IsUpper(letters[i-1]) || startsWord) {
 			name.WriteByte('_')
 		}
 		name.WriteRune(unicode.ToLower(r))
@@ -236,6 +250,7 @@ func (b *builder) column(t *model.Type, name string, at *ast.Position) *model.Fi
 		b.add(at, "%s has no field %s; %s", t.Name, name, nearest.Or(name, fieldNames(b.defs[t.Name]), "add it, with @hidden if clients should not see it"))
 	case f.Role == model.GlobalID:
 		b.add(at, "%s is the global ID, not a column; add a field such as rowId: BigInt! @column(name: \"id\") @hidden, and name that", f.Path())
+	case f.Role != model.Column && !b.isDefined(f.Definition.Type.Name()): // reported elsewhere
 	case f.Role != model.Column:
 		b.add(at, "%s is not a column; name a field that is", f.Path())
 	default:

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -42,19 +43,47 @@ type Verdict struct {
 // trial is a query whose plan decides a verdict.
 type trial struct {
 	Verdict
-	facts *tableFacts
-	at    *ast.Position
-	query *connection.Query
+	// matched is the table that has the columns in front: that of facts, or its link table.
+	facts, matched *tableFacts
+	at             *ast.Position
+	query          *connection.Query
 	// lookup is true for a relation to one row or a find, which gets a warning but no verdict.
 	lookup, sorted, scan bool
 	faults               []error
 }
 
+// fronts returns the columns that go in front of the order.
+func (t *trial) fronts() []connection.Column {
+	columns, conditions := slices.Clone(t.query.Match), t.query.Where
+	if link := t.query.Through; link != nil {
+		conditions = link.Where
+	}
+	for _, c := range conditions {
+		columns = append(columns, c.Column)
+	}
+	return columns
+}
+
+// readable is false if the query has a column that has been reported as wrong.
+func (t *trial) readable() bool {
+	var own []connection.Column
+	for _, key := range t.query.Order {
+		own = append(own, key.Column)
+	}
+	for _, c := range t.query.Where {
+		own = append(own, c.Column)
+	}
+	unordered := func(c connection.Column) bool { return t.facts.columns[slices.Index(t.facts.typ.Columns, c)].Unordered }
+	return t.facts.has(own...) && t.matched.has(t.fronts()...) && !slices.ContainsFunc(own, unordered)
+}
+
 func (k *checker) queue(f *model.Field, m model.Member, facts *tableFacts) {
 	add := func(t trial, order string, q *connection.Query) {
 		t.Connection, t.Order, t.Source, t.Table = f.Path(), order, facts.table.Source, facts.table.Name
-		t.facts, t.at, t.query = facts, f.Definition.Position, q
-		k.trials = append(k.trials, &t)
+		t.facts, t.matched, t.at, t.query = facts, k.matched(f, facts), f.Definition.Position, q
+		if t.readable() {
+			k.trials = append(k.trials, &t)
+		}
 	}
 	c := f.Connection
 	if c == nil {
@@ -91,7 +120,7 @@ func restricted(q *connection.Query, t *model.Type, through *model.Through) *con
 		case r.Field != nil:
 			*where = append(*where, anyEqual(r.Field.Column()))
 		default:
-			*sql = append(*sql, connection.Clause{Text: r.SQL, Values: make([]connection.Value, len(r.Claims))})
+			*sql = append(*sql, withNoClaims(r))
 		}
 	}
 	add(t.Restrict, &q.Where, &q.SQL)
@@ -99,6 +128,10 @@ func restricted(q *connection.Query, t *model.Type, through *model.Through) *con
 		add(through.Type.Restrict, &q.Through.Where, &q.Through.SQL)
 	}
 	return q
+}
+
+func withNoClaims(r *model.Restriction) connection.Clause {
+	return connection.Clause{Text: r.SQL, Values: make([]connection.Value, len(r.Claims))}
 }
 
 func anyEqual(c connection.Column) connection.Condition {
@@ -164,8 +197,10 @@ func (t *trial) explain(ctx context.Context) {
 			t.Status, t.Index = Prefix, plan.Index
 		}
 	}
-	if t.Status == Missing && t.scan {
-		t.Status = Scan
+	if t.Status == Missing {
+		if t.Index = ""; t.scan {
+			t.Status = Scan
+		}
 	}
 }
 
@@ -175,16 +210,26 @@ func (t *trial) status(plan connection.Plan) Status {
 		return Indexed
 	case plan.Index == "":
 		return Missing
-	case !t.sorted, plan.Front && (plan.Keys > 0 || t.query.Through != nil):
+	case plan.Front && (!t.sorted || plan.Keys > 0 || t.query.Through != nil), !t.sorted && t.narrows():
 		return Prefix
 	}
 	return Missing
 }
 
+// narrows reports whether an index starts with one of the columns in front. One that has only the order
+// passes over the rows of every other parent.
+func (t *trial) narrows() bool {
+	return slices.ContainsFunc(t.matched.info.Indexes, func(index connection.Index) bool {
+		return slices.ContainsFunc(t.fronts(), func(c connection.Column) bool {
+			return c.Path == "" && c.Name != "" && c.Name == index.Keys[0].Column.Name
+		})
+	})
+}
+
 func (k *checker) report(t *trial) {
-	where := fmt.Sprintf("the table %q of the source %q", t.Table, t.Source)
+	where, order := t.matched, cmp.Or(map[string]string{"key": "the order by key", "pin": "the order by its pin"}[t.Order], "the order "+t.Order)
 	for _, fault := range t.faults {
-		k.Errors.add(t.at, "%s cannot read %s: %v", t.Connection, where, fault)
+		k.Errors.add(t.at, "%s cannot read %s: %v", t.Connection, t.facts, fault)
 	}
 	remedy := "an index cannot help here"
 	if t.Remedy != "" {
@@ -199,15 +244,15 @@ func (k *checker) report(t *trial) {
 		}
 		return
 	case t.Filter != "":
-		if t.Status == Indexed || t.Status == Prefix {
+		if t.Status == Indexed || t.Status == Prefix && t.sorted {
 			return
 		}
-	case t.Status == Prefix:
-		k.Warnings.add(t.at, "%s: an index of %s serves only the start of the order %s, so a page sorts its ties; remedy: %s", t.Connection, where, t.Order, remedy)
+	case t.Status == Prefix && !t.scan:
+		k.Warnings.add(t.at, "%s: an index of %s serves only the start of %s, so a page sorts its ties; remedy: %s", t.Connection, where, order, remedy)
 	case t.Status == Missing && k.AllowMissingIndex:
-		k.Warnings.add(t.at, "%s: no index of %s serves the order %s, so each page reads all of it; remedy: %s", t.Connection, where, t.Order, remedy)
+		k.Warnings.add(t.at, "%s: no index of %s serves %s, so each page reads all of it; remedy: %s", t.Connection, where, order, remedy)
 	case t.Status == Missing:
-		k.Errors.add(t.at, "%s: no index of %s serves the order %s; accept that with scan: true, or mend it: %s", t.Connection, where, t.Order, remedy)
+		k.Errors.add(t.at, "%s: no index of %s serves %s; accept that with scan: true, or mend it: %s", t.Connection, where, order, remedy)
 	}
 	if t.Status == Indexed {
 		t.Remedy = ""
