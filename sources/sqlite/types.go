@@ -12,6 +12,7 @@ import (
 var dialect = &sqlsource.Dialect{
 	// SQLite reads a name in double quotes as a string if there is no such column.
 	Quote:       sqlsource.QuoteWith("`"),
+	FoldsCase:   true,
 	Batching:    sqlsource.OneByOne,
 	NullsLow:    true,
 	NullsClause: true,

@@ -169,7 +169,7 @@ func (q *query) branches(d *Dialect, read *connection.Read, pins []test) []branc
 		first := len(branches)
 		for _, a := range arms {
 			i := slices.IndexFunc(branches[first:], func(b branch) bool {
-				return d.Ors && (lead < 0 || b.nullness(q.keys[lead].column) == a.nullness(q.keys[lead].column))
+				return d.Ors && !q.table.NoOrs && (lead < 0 || b.nullness(q.keys[lead].column) == a.nullness(q.keys[lead].column))
 			})
 			if i < 0 {
 				branches = append(branches, branch{tests, []arm{a}})

@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
@@ -111,6 +112,8 @@ const (
 type Dialect struct {
 	// Quote spells a name.
 	Quote func(name string) string
+	// FoldsCase is true if the case of a column's name does not matter.
+	FoldsCase bool
 	// Claim, if set, gives the stored form of a value in a clause.
 	Claim func(connection.Value) connection.Value
 	// Numbered is true if parameters are $1, $2, and false if they are question marks.
@@ -208,8 +211,11 @@ type Index struct {
 	Unique int
 	// Hint follows the table's name to make the planner use the index.
 	Hint string
-	// ForwardOnly is true if the engine cannot seek in the index backward.
-	ForwardOnly bool
+}
+
+// mixed reports whether the first keys of an index do not all run one way.
+func mixed(keys []IndexKey) bool {
+	return slices.ContainsFunc(keys, func(k IndexKey) bool { return k.Descending != keys[0].Descending })
 }
 
 // IndexKey is one part of an index. SQL is as in [Column].

@@ -8,14 +8,16 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
 )
 
 // Explain implements [connection.Describer].
 func (s *Source) Explain(ctx context.Context, from *connection.Query) (connection.Plan, error) {
+	start := time.Now()
 	q, err := s.resolve(ctx, from)
-	if err == nil && !q.path.full { // the index may have been made since
+	if err == nil && !q.path.full && q.path.found.Before(start) { // the index may have been made since
 		s.forget(from)
 		q, err = s.resolve(ctx, from)
 	}
@@ -25,6 +27,14 @@ func (s *Source) Explain(ctx context.Context, from *connection.Query) (connectio
 	if err != nil {
 		return connection.Plan{}, err
 	}
+	plan := s.plan(q, from)
+	if ideal, _ := q.shape.ideal(s.dialect); q.shape.table.MixedForwardOnly && mixed(ideal[len(q.shape.fronts):]) {
+		return s.withMirror(ctx, plan, from.Reversed())
+	}
+	return plan, nil
+}
+
+func (s *Source) plan(q *query, from *connection.Query) connection.Plan {
 	p, sh := q.path, &q.shape
 	plan := connection.Plan{Front: p.single || p.fronts == len(sh.fronts), Keys: p.keys}
 	if p.index != nil {
@@ -36,6 +46,18 @@ func (s *Source) Explain(ctx context.Context, from *connection.Query) (connectio
 	if sh.cut && plan.Note == "" {
 		plan.Note = fmt.Sprintf("no index can order by %s across the link %s, so each parent's rows are sorted",
 			from.Order[len(sh.keys)].Column, sh.table.Info.Name)
+	}
+	return plan
+}
+
+// withMirror adds to a plan the second index that paging backward needs.
+func (s *Source) withMirror(ctx context.Context, plan connection.Plan, reversed *connection.Query) (connection.Plan, error) {
+	q, err := s.resolve(ctx, reversed)
+	if err != nil {
+		return connection.Plan{}, err
+	}
+	if back := s.plan(q, reversed); back.Create != "" {
+		plan.Keys, plan.Create = min(plan.Keys, back.Keys), strings.TrimSpace(plan.Create+" "+back.Create)
 	}
 	return plan, nil
 }

@@ -176,9 +176,12 @@ func (g *group) binary(d *Dialect) []bool {
 	if d.Batching != Union || g.read.CountOnly {
 		return nil
 	}
-	binary := make([]bool, len(g.q.outputs))
+	binary := make([]bool, len(g.q.outputs), len(g.q.outputs)+1)
 	for i, c := range g.q.outputs {
 		binary[i] = c.Stored == connection.Bytes
+	}
+	if g.isLookUp() {
+		binary = append(binary, g.q.match[0].Stored == connection.Bytes)
 	}
 	return binary
 }
@@ -244,7 +247,7 @@ func (g *group) lookUp(p *page, members []*member) rowFunc {
 	}
 	p.lookUp(values)
 	return func(row []connection.Value) error {
-		v := row[len(row)-1]
+		v, _ := row[len(row)-1].Convert(values[0].Kind())
 		i, _ := slices.BinarySearchFunc(values, v, connection.Compare)
 		for ; i < len(values) && connection.Compare(values[i], v) == 0; i++ {
 			if err := g.add(members[i], row); err != nil {

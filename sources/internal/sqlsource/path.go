@@ -184,6 +184,9 @@ func (s *shape) walk(index *Index, d *Dialect) *path {
 			if next == len(index.Keys) || !p.follows(k, index.Keys[next]) {
 				break
 			}
+			if p.backward && s.table.MixedForwardOnly && mixed(index.Keys[p.fronts:next+1]) {
+				break
+			}
 			nullsFirst, exact = index.Keys[next].NullsFirst != p.backward, exact && !k.nullable
 			next, p.walked = next+1, p.walked+1
 		} else if next < len(index.Keys) && index.Keys[next].SQL == k.column.SQL {
@@ -218,7 +221,7 @@ func (p *path) stepsThrough(c *Column) bool {
 // key sets the scan's direction, and its NULLs are read apart, so they may lie at either end.
 func (p *path) follows(k key, part IndexKey) bool {
 	backward := k.Descending != part.Descending
-	if part.SQL != k.column.SQL || backward && p.index.ForwardOnly {
+	if part.SQL != k.column.SQL {
 		return false
 	}
 	if p.walked == 0 {

@@ -3,8 +3,6 @@ package sqlsource
 import (
 	"database/sql"
 	"fmt"
-	"math"
-	"strconv"
 
 	"github.com/riffle-graphql/riffle/connection"
 )
@@ -47,10 +45,6 @@ func (c *cell) Scan(src any) (err error) {
 		*c.into = connection.Value{}
 	case int64:
 		*c.into = connection.IntValue(v)
-	case uint64:
-		if *c.into = connection.IntValue(int64(v)); v > math.MaxInt64 {
-			*c.into, err = connection.Parse(connection.Decimal, strconv.FormatUint(v, 10))
-		}
 	case float64:
 		*c.into = connection.FloatValue(v)
 	case string:

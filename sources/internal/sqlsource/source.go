@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/riffle-graphql/riffle/connection"
 )
@@ -24,37 +24,13 @@ type Table struct {
 	Indirect bool
 	// NoIndex says what to do instead, if it cannot have an index.
 	NoIndex string
+	// NoOrs overrules Dialect.Ors, for a server that rewrites them into a form that does not seek.
+	NoOrs bool
+	// MixedForwardOnly is true if the server cannot seek backward in an index whose keys run both ways.
+	MixedForwardOnly bool
 
 	columns cache[connection.Column, *Column]
 	paths   cache[string, *path]
-}
-
-// cache is a map for many readers. Its keys come from the schema, so it stays small.
-type cache[K comparable, V any] struct {
-	mu sync.RWMutex
-	m  map[K]V
-}
-
-func (c *cache[K, V]) get(key K) (V, bool) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	v, ok := c.m[key]
-	return v, ok
-}
-
-func (c *cache[K, V]) put(key K, v V) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.m == nil {
-		c.m = map[K]V{}
-	}
-	c.m[key] = v
-}
-
-func (c *cache[K, V]) forget(key K) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.m, key)
 }
 
 // Source is a [connection.Source] and a [connection.Describer] over an engine.
@@ -62,6 +38,8 @@ type Source struct {
 	dialect *Dialect
 	engine  Engine
 	tables  *cache[string, *Table]
+	// misses counts the tables that Table has had to describe.
+	misses atomic.Int64
 }
 
 // New returns a source that describes tables when it first needs them.
@@ -104,8 +82,14 @@ func (s *Source) Tables(ctx context.Context) ([]*connection.Table, error) {
 	return infos, nil
 }
 
+// manyTables is the point at which it pays to describe all tables at once.
+const manyTables = 32
+
 // Table implements [connection.Describer].
 func (s *Source) Table(ctx context.Context, name string) (*connection.Table, error) {
+	if _, ok := s.tables.get(name); !ok && s.misses.Add(1) == manyTables {
+		_, _ = s.Tables(ctx) // if that fails, they are described one by one
+	}
 	t, err := s.table(ctx, name)
 	if err != nil {
 		return nil, err
@@ -184,7 +168,7 @@ func (s *Source) locate(ctx context.Context, t *Table, c connection.Column) (bas
 			return nil, err
 		}
 		base.Computed, base.Info.Nullable = true, true
-	} else if base = t.Named(c.Name); base == nil {
+	} else if base = t.find(c.Name, s.dialect); base == nil {
 		if c.Name != "" {
 			s.tables.forget(t.Info.Name) // it may be added before the next try
 		}
@@ -214,9 +198,17 @@ func (t *Table) Named(name string) *Column {
 	return nil
 }
 
+func (t *Table) find(name string, d *Dialect) *Column {
+	i := slices.IndexFunc(t.Columns, func(c *Column) bool { return strings.EqualFold(c.Info.Name, name) })
+	if c := t.Named(name); c != nil || i < 0 || !d.FoldsCase {
+		return c
+	}
+	return t.Columns[i]
+}
+
 // AddIndex records an index for the planner and for callers. The engine keeps the columns of tail after
 // its keys, as InnoDB does the primary key.
-func (t *Table) AddIndex(index connection.Index, hint string, tail []connection.Key, quote func(string) string) *Index {
+func (t *Table) AddIndex(index connection.Index, hint string, tail []connection.Key, quote func(string) string) {
 	added := &Index{Name: index.Name, Hint: hint}
 	for _, key := range slices.Concat(index.Keys, tail) {
 		sql := Parenthesize(key.Column.SQL)
@@ -235,5 +227,4 @@ func (t *Table) AddIndex(index connection.Index, hint string, tail []connection.
 	} else {
 		t.OtherIndexes = append(t.OtherIndexes, index.Name)
 	}
-	return added
 }

@@ -1,0 +1,34 @@
+package sqlsource
+
+import "sync"
+
+// cache is a map for many readers.
+type cache[K comparable, V any] struct {
+	mu sync.RWMutex
+	m  map[K]V
+}
+
+// maxCached is far above what a schema needs. Clients can reach it only by trying combinations of filters.
+const maxCached = 1 << 14
+
+func (c *cache[K, V]) get(key K) (V, bool) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	v, ok := c.m[key]
+	return v, ok
+}
+
+func (c *cache[K, V]) put(key K, v V) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.m == nil || len(c.m) == maxCached {
+		c.m = map[K]V{}
+	}
+	c.m[key] = v
+}
+
+func (c *cache[K, V]) forget(key K) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.m, key)
+}
