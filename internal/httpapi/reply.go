@@ -173,6 +173,10 @@ func writeParts(w io.Writer, parts [3][]byte) {
 
 func prefersGraphQL(r *http.Request) bool {
 	accept := r.Header.Get("Accept")
+	// Most clients that know the type put it first and give it no weight, which needs no parsing.
+	if first, _, _ := strings.Cut(accept, ","); first == mediaGraphQL {
+		return true
+	}
 	return strings.Contains(accept, mediaGraphQL) && goautoneg.Negotiate(accept, []string{mediaJSON, mediaGraphQL}) == mediaGraphQL
 }
 

@@ -62,6 +62,13 @@ func cachedRequest(t testing.TB) func() {
 	}
 }
 
+// The race detector makes pools forget some of their items, hence the margin.
+func TestCachedDocumentAllocatesLittle(t *testing.T) {
+	if allocations := testing.AllocsPerRun(200, cachedRequest(t)); allocations > 75 {
+		t.Errorf("%v allocations for a request", allocations)
+	}
+}
+
 func BenchmarkCachedDocument(b *testing.B) {
 	serve := cachedRequest(b)
 	b.ReportAllocs()

@@ -53,6 +53,18 @@ func TestStatusOfEachKindOfRequest(t *testing.T) {
 	}
 }
 
+func TestAcceptIsWeighed(t *testing.T) {
+	s := start(t, nil)
+	for accept, want := range map[string][]string{
+		"*/*": typeJSON,
+		"application/json;q=0.5, " + mediaGraphQL:                         typeGraphQL,
+		mediaGraphQL + ";q=0.5, application/json":                         typeJSON,
+		mediaGraphQL + "; charset=utf-8, application/json; charset=utf-8": typeGraphQL,
+	} {
+		s.query("{ echo }", "Accept", accept).has("Content-Type", want[0])
+	}
+}
+
 func TestOnlyJSONPostsAndGetQueriesRun(t *testing.T) {
 	s := start(t, nil)
 	s.query("{ echo }", "Content-Type", "Application/JSON; charset=UTF-8").is(200)
