@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -25,6 +26,9 @@ func (probed) Probe(_ context.Context, q *connection.Query) []error {
 	return nil
 }
 
+// versioned matches what differs between versions of an engine: its own messages, and MariaDB's display width.
+var versioned = regexp.MustCompile(`: (ERROR: |Error \d+ |SQL logic error).*|\(11\)`)
+
 // A case runs on each engine for which it has a script, "ENGINE.sql", after the common one, "all.sql".
 func TestCheck(t *testing.T) {
 	for _, c := range readCases(t, "check") {
@@ -45,7 +49,7 @@ func TestCheck(t *testing.T) {
 				sources := map[string]connection.Source{"main": source, "other": source, "down": source, "api": probed{service{source}}}
 				options := catalog.CheckOptions{Thorough: c.has("thorough"), AllowMissingIndex: c.has("allow-missing-index"), Skip: []string{"down"}}
 				report := loaded.Check(t.Context(), sources, options)
-				c.expect(t, engine, strings.ReplaceAll(show(report), db.Name, "DATABASE"))
+				c.expect(t, engine, versioned.ReplaceAllString(show(report), ""))
 				if c.has("remedies") {
 					applyRemedies(t, db, loaded, report, options)
 				}

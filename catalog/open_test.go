@@ -6,6 +6,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/sources/mysql"
 	"github.com/riffle-graphql/riffle/sources/postgres"
 	"github.com/riffle-graphql/riffle/sources/sqlite"
 )
@@ -22,10 +23,10 @@ func open(t testing.TB, db *testdb.DB) (source database) {
 	switch db.Engine {
 	case "postgres":
 		source, err = postgres.Open(t.Context(), db.URL)
-	case "sqlite":
-		source, err = sqlite.Open(t.Context(), db.URL)
+	case "mysql":
+		source, err = mysql.Open(t.Context(), db.URL)
 	default:
-		t.Skip()
+		source, err = sqlite.Open(t.Context(), db.URL)
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -46,8 +46,6 @@ var endings = map[connection.Op]string{connection.Gte: "from", connection.Lt: "b
 // ops prefers IN to EQ, since GraphQL takes one value for a list too.
 func (c *column) ops(key bool) []connection.Op {
 	switch {
-	case c.Kind == connection.List || c.Kind == connection.JSON:
-		return nil
 	case c.Kind == connection.Bool:
 		return []connection.Op{connection.Eq}
 	case c.foreign || c.enum != nil:

@@ -21,8 +21,15 @@ func (p *printer) comment(indent, text string) {
 	p.line("%s# %s", indent, strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), unicode.IsControl), " "))
 }
 
+// description drops the control characters that the public schema's block strings cannot hold.
 func (p *printer) description(indent, text string) {
-	if text = strings.TrimSpace(strings.ToValidUTF8(text, "?")); text != "" {
+	printable := func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}
+	if text = strings.TrimSpace(strings.Map(printable, text)); text != "" {
 		p.line("%s%s", indent, quote(text))
 	}
 }

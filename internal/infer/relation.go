@@ -128,7 +128,11 @@ func (r *reference) far() []*column {
 }
 
 func (r *reference) addForward([]*reference) {
-	name := r.child.fields.take(words.camel, r.role, r.role.plus(r.parent.noun...))
+	longer := r.role.plus(r.parent.noun...)
+	if r.role.last() == r.parent.noun.last() {
+		longer = r.role.plus("row")
+	}
+	name := r.child.fields.take(words.camel, r.role, longer)
 	r.child.relations = append(r.child.relations, &relation{name: name, target: r.parent, from: r.from, to: r.far()})
 }
 

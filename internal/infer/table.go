@@ -156,7 +156,9 @@ func (t *table) named(names []string) []*column {
 }
 
 // usable reports whether clients may sort, filter and find by the column.
-func (c *column) usable() bool { return c.leftOut == "" && !c.secret && !c.Unordered }
+func (c *column) usable() bool {
+	return c.leftOut == "" && !c.secret && !c.Unordered && c.Kind != connection.List && c.Kind != connection.JSON
+}
 
 func (c *column) read() connection.Column { return connection.Column{Name: c.Name} }
 

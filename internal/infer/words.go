@@ -15,16 +15,11 @@ import (
 // words is a name in lower-case ASCII, free of the case style that it came in.
 type words []string
 
-var (
-	word = regexp.MustCompile(`[a-z0-9]+`)
-	// pluralAcronym keeps the s of "URLs" from starting a word.
-	pluralAcronym = regexp.MustCompile(`[A-Z]{2}s($|[^a-z])`)
-)
+var word = regexp.MustCompile(`[a-z0-9]+`)
 
 // split reads snake, camel and Pascal case, and spells other scripts in Latin letters. It may find no words.
 func split(name string) words {
-	name = pluralAcronym.ReplaceAllStringFunc(unidecode.Unidecode(name), func(s string) string { return s[:1] + strings.ToLower(s[1:2]) + s[2:] })
-	return word.FindAllString(catalog.ColumnName(name), -1)
+	return word.FindAllString(catalog.ColumnName(unidecode.Unidecode(name)), -1)
 }
 
 func (w words) or(otherwise ...string) words {
@@ -38,14 +33,35 @@ func (w words) plus(more ...string) words { return slices.Concat(w, more) }
 
 func (w words) last() string { return w[len(w)-1] }
 
-func (w words) plural() words { return w.inflected(flect.Pluralize) }
+// flect goes by endings, so that "price" is as uncountable as "rice". These are the words that it gets wrong.
+var (
+	unchanging = regexp.MustCompile(`(\d|data|media|information|equipment|money|staff|sheep|fish|deer)$`)
+	notPlural  = regexp.MustCompile(`(ss|data|media|\bsms|\bdns|\bgps|\bos)$`)
+	plainS     = regexp.MustCompile(`^(menu|sku|cpu|gpu)s$`)
+)
+
+func (w words) plural() words {
+	return w.inflected(func(word string) string {
+		if unchanging.MatchString(word) {
+			return word
+		}
+		if plural := flect.Pluralize(word); plural != word || strings.HasSuffix(word, "s") {
+			return plural
+		}
+		return word + "s"
+	})
+}
 
 func (w words) singular() words {
-	// flect cuts the s off any word that it does not know, and makes "datum" of "data".
-	if last := w.last(); strings.HasSuffix(last, "ss") || strings.HasSuffix(last, "data") || len(last) < 4 && last != "men" && last != "ads" && last != "ids" {
-		return w
-	}
-	return w.inflected(flect.Singularize)
+	return w.inflected(func(word string) string {
+		switch {
+		case notPlural.MatchString(word):
+			return word
+		case plainS.MatchString(word):
+			return strings.TrimSuffix(word, "s")
+		}
+		return flect.Singularize(word)
+	})
 }
 
 func (w words) inflected(inflect func(string) string) words {
