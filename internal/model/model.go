@@ -3,6 +3,7 @@
 package model
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/vektah/gqlparser/v2/ast"
@@ -106,7 +107,6 @@ type Restriction struct {
 // EntityKey is one @key.
 type EntityKey struct {
 	Fields []*Field
-	// Target is nil if the type has no tables.
 	Target *Target
 }
 
@@ -165,6 +165,19 @@ type Target struct {
 	Name    string
 	Members []Member
 	Through *Through
+}
+
+// Parts yields each table of each member, with the index of its member.
+func (t *Target) Parts() iter.Seq2[int, Table] {
+	return func(yield func(int, Table) bool) {
+		for i, m := range t.Members {
+			for _, table := range m.Type.Tables {
+				if !yield(i, table) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Member is a type of a target, and the slots in which it must equal the parent's values.

@@ -1,0 +1,68 @@
+package relay
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/globalid"
+)
+
+// The defaults of a [Config].
+const (
+	DefaultSourceTimeout = 2 * time.Second
+	DefaultMaxCost       = 50_000
+	DefaultMaxReply      = 32 << 20
+	DefaultPlanCache     = 16 << 20
+)
+
+// Config says where rows come from, and within what limits. Only Sources and CursorKeys are required.
+type Config struct {
+	// Sources holds each source that @rows names.
+	Sources map[string]connection.Source
+	// SourceTimeout bounds each call to a source, unless SourceTimeouts has one for its name.
+	SourceTimeout  time.Duration
+	SourceTimeouts map[string]time.Duration
+	// StartDegraded starts without the sources that cannot be reached, and checks each before its first use.
+	StartDegraded bool
+	// AllowMissingIndex makes an order that no index serves a warning.
+	AllowMissingIndex bool
+
+	// CursorKeys are secrets of 32 characters or more. The first signs, and all verify.
+	CursorKeys []string
+	// CursorTTL, if set, makes cursors expire after between one and two times that.
+	CursorTTL time.Duration
+	// IDs encodes global IDs. The default is [globalid.Standard].
+	IDs globalid.Codec
+
+	// MaxCost bounds the rows of a request: page sizes, multiplied down and summed across.
+	MaxCost int
+	// MaxReply bounds the bytes of JSON that Riffle writes itself for a request.
+	MaxReply int
+	// PlanCache is about how many bytes may hold the plans of documents.
+	PlanCache int
+
+	// Logger gets warnings about the schema, and the causes that errors keep from clients.
+	Logger *slog.Logger
+	// Observer, if set, is told of pages and sources, and logs their failures in place of Logger.
+	Observer Observer
+}
+
+// Observer turns what happens into metrics and traces. It must be safe for concurrent use.
+type Observer interface {
+	// Fetch is called before each call to a source, and its function afterwards.
+	Fetch(ctx context.Context, source string) (context.Context, func(rows int, err error))
+	// Page is called for each page of a connection, which is named as Type.field.
+	Page(ctx context.Context, connection string, took time.Duration, served int, partial bool, err error)
+	// Breaker is called when the circuit breaker of a source opens or closes.
+	Breaker(source string, open bool)
+}
+
+type claimsKey struct{}
+
+// WithClaims returns a context for a caller who has been verified to have these claims. A claim is a string,
+// a number, a Boolean, a slice of those, or a map of more claims.
+func WithClaims(ctx context.Context, claims map[string]any) context.Context {
+	return context.WithValue(ctx, claimsKey{}, claims)
+}

@@ -1,0 +1,26 @@
+// Package relay serves a schema's connections, relations and nodes over GraphQL, on gqlgen.
+//
+// # A schema that is loaded at run time
+//
+// [NewSchema] returns a [graphql.ExecutableSchema] for gqlgen's handler. It writes JSON straight from rows.
+//
+// # Inside a gqlgen application
+//
+// Generate the application with the command riffle-gqlgen in place of gqlgen. Give the [Binding] that it
+// writes to [NewExtension], and add the [Extension] to the handler. A resolver is then one line:
+//
+//	return relay.Resolve[*model.OrderConnection](ctx, nil)
+//
+// Add conditions of your own with [Where], read the result with [Load], fetch a row with [Find], and
+// return a new row's edge from a mutation with [EdgeOf].
+//
+// # Callers
+//
+// [WithClaims] gives a request the claims that @restrict and @find(claim) use.
+//
+// # How a request runs
+//
+// A document is planned once, into links (plan.go). For each request the links are bound to their
+// arguments and priced (bound.go), loaded a level at a time (load.go), and written (write.go) or put into
+// an application's structs (fill.go).
+package relay

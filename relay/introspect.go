@@ -1,0 +1,149 @@
+package relay
+
+import (
+	"encoding/json"
+	"strconv"
+
+	"github.com/99designs/gqlgen/graphql/introspection"
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/bind"
+	"github.com/riffle-graphql/riffle/internal/scalar"
+)
+
+// subgraph is a federation gateway's _Service.
+type subgraph struct{ sdl string }
+
+// introspect writes __schema, __type or _service, from the values that gqlgen's generated code would use.
+func (w *writer) introspect(s *step) bool {
+	schema := w.model.Public
+	switch {
+	case s.Name == "_service":
+		return w.meta(s, s.typ, subgraph{w.model.Subgraph})
+	case w.operation.DisableIntrospection:
+		return w.fail(s, connection.Errorf(connection.BadUserInput, "introspection is turned off on this server"))
+	case s.Name == "__schema":
+		return w.meta(s, s.typ, introspection.WrapSchema(schema))
+	}
+	name := bind.ArgumentsOf(s.Field, w.operation.Variables)["name"]
+	if number, ok := name.(json.Number); ok {
+		name = number.String()
+	}
+	text, _ := name.(string)
+	return w.meta(s, s.typ, orNil(introspection.WrapTypeFromDef(schema, schema.Types[text])))
+}
+
+func (w *writer) meta(s *step, t *ast.Type, value any) bool {
+	switch v := value.(type) {
+	case nil:
+		return w.null(s, t)
+	case string:
+		w.out = scalar.AppendString(w.out, v)
+	case *string:
+		w.out = scalar.AppendString(w.out, *v)
+	case bool:
+		w.out = strconv.AppendBool(w.out, v)
+	case []any:
+		if v == nil && !t.NonNull {
+			return w.null(s, t)
+		}
+		return w.list(len(v), t.Elem, func(i int) bool { return w.meta(s, t.Elem, v[i]) })
+	default:
+		return w.object(s.shape, func(_ int, field *step) bool {
+			deprecated := bind.ArgumentsOf(field.Field, w.operation.Variables)["includeDeprecated"] == true
+			return w.meta(field, field.typ, metaField(v, field.Name, deprecated))
+		})
+	}
+	return true
+}
+
+func orNil[T any](p *T) any {
+	if p == nil {
+		return nil
+	}
+	return p
+}
+
+func pointers[T any](items []T) []any {
+	if items == nil {
+		return nil
+	}
+	values := make([]any, len(items))
+	for i := range items {
+		values[i] = &items[i]
+	}
+	return values
+}
+
+func metaField(object any, name string, deprecated bool) any {
+	switch name {
+	case "description":
+		return orNil(object.(interface{ Description() *string }).Description())
+	case "isDeprecated":
+		return object.(interface{ IsDeprecated() bool }).IsDeprecated()
+	case "deprecationReason":
+		return orNil(object.(interface{ DeprecationReason() *string }).DeprecationReason())
+	case "args":
+		return pointers(object.(interface {
+			VisibleArgs(bool) []introspection.InputValue
+		}).VisibleArgs(deprecated))
+	}
+	switch o := object.(type) {
+	case *introspection.Schema:
+		return schemaField(o, name)
+	case *introspection.Type:
+		return typeField(o, name, deprecated)
+	case *introspection.Field:
+		return map[string]any{"name": o.Name, "type": o.Type}[name]
+	case *introspection.InputValue:
+		return map[string]any{"name": o.Name, "type": o.Type, "defaultValue": orNil(o.DefaultValue)}[name]
+	case *introspection.Directive:
+		return map[string]any{"name": o.Name, "locations": pointers(o.Locations), "isRepeatable": o.IsRepeatable}[name]
+	case *introspection.EnumValue:
+		return o.Name
+	case subgraph:
+		return o.sdl
+	}
+	return nil
+}
+
+func schemaField(s *introspection.Schema, name string) any {
+	switch name {
+	case "types":
+		return pointers(s.Types())
+	case "directives":
+		return pointers(s.Directives())
+	case "queryType":
+		return orNil(s.QueryType())
+	case "mutationType":
+		return orNil(s.MutationType())
+	}
+	return orNil(s.SubscriptionType())
+}
+
+func typeField(t *introspection.Type, name string, deprecated bool) any {
+	switch name {
+	case "kind":
+		return t.Kind()
+	case "name":
+		return orNil(t.Name())
+	case "specifiedByURL":
+		return orNil(t.SpecifiedByURL())
+	case "fields":
+		return pointers(t.Fields(deprecated))
+	case "interfaces":
+		return pointers(t.Interfaces())
+	case "possibleTypes":
+		return pointers(t.PossibleTypes())
+	case "enumValues":
+		return pointers(t.EnumValues(deprecated))
+	case "inputFields":
+		return pointers(t.VisibleInputFields(deprecated))
+	case "ofType":
+		return orNil(t.OfType())
+	case "isOneOf":
+		return t.IsOneOf()
+	}
+	return nil
+}

@@ -1,0 +1,194 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/riffle-graphql/riffle/catalog"
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/globalid"
+	"github.com/riffle-graphql/riffle/internal/guard"
+	"github.com/riffle-graphql/riffle/internal/lru"
+	"github.com/riffle-graphql/riffle/internal/model"
+)
+
+// firstContact is the least time that a source gets to answer at start-up, when it may be waking.
+const firstContact = 10 * time.Second
+
+// service is what both ways in share.
+type service struct {
+	config  Config
+	catalog *catalog.Catalog
+	model   *model.Schema
+	keys    *connection.Keys
+	guards  map[string]*guard.Source
+	sources map[string]connection.Source // the same, as layouts take them
+	plans   *lru.Cache[*document]
+	// coded holds the fields whose values pass through an application's code.
+	coded map[string]bool
+}
+
+func newService(ctx context.Context, c *catalog.Catalog, config Config) (*service, error) {
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	config.MaxCost, config.MaxReply = cmp.Or(config.MaxCost, DefaultMaxCost), cmp.Or(config.MaxReply, DefaultMaxReply)
+	if config.IDs == nil {
+		config.IDs = globalid.Standard{}
+	}
+	if config.Observer == nil {
+		config.Observer = logObserver{config.Logger}
+	}
+	keys, err := connection.NewKeys(config.CursorKeys, config.CursorTTL)
+	if err != nil {
+		return nil, err
+	}
+	s := &service{
+		config: config, catalog: c, model: c.Model(), keys: keys, guards: map[string]*guard.Source{},
+		sources: map[string]connection.Source{}, plans: lru.New[*document](cmp.Or(config.PlanCache, DefaultPlanCache)),
+	}
+	if s.model.Public == nil {
+		return nil, errors.New("the schema has mistakes; mend those that catalog.Load reported")
+	}
+	for _, name := range c.Sources() {
+		if source := config.Sources[name]; source != nil {
+			s.guards[name] = guard.New(name, source, s.timeout(name), config.Observer)
+			s.sources[name] = s.guards[name]
+		}
+	}
+	if err := s.contact(ctx); err != nil {
+		return nil, err
+	}
+	return s, s.check(ctx, "")
+}
+
+func (s *service) timeout(source string) time.Duration {
+	return cmp.Or(s.config.SourceTimeouts[source], s.config.SourceTimeout, DefaultSourceTimeout)
+}
+
+// each calls a function for every source in parallel, and returns the failures by name.
+func (s *service) each(try func(name string) error) map[string]error {
+	var mu sync.Mutex
+	var group sync.WaitGroup
+	failures := map[string]error{}
+	for name := range s.guards {
+		group.Go(func() {
+			if err := try(name); err != nil {
+				mu.Lock()
+				defer mu.Unlock()
+				failures[name] = err
+			}
+		})
+	}
+	group.Wait()
+	return failures
+}
+
+func (s *service) ping(ctx context.Context, name string, timeout time.Duration) error {
+	pinger, ok := s.config.Sources[name].(connection.Pinger)
+	if !ok {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return pinger.Ping(ctx)
+}
+
+// contact pings the sources, and holds back those that a degraded start does without.
+func (s *service) contact(ctx context.Context) error {
+	failures := s.each(func(name string) error {
+		if s.config.StartDegraded {
+			return s.ping(ctx, name, s.timeout(name))
+		}
+		return s.ping(ctx, name, max(s.timeout(name), firstContact))
+	})
+	var fatal []error
+	for _, name := range slices.Sorted(maps.Keys(failures)) {
+		switch err := failures[name]; {
+		case errors.Is(err, connection.ErrMisconfigured):
+			fatal = append(fatal, fmt.Errorf("source %q: %w", name, err))
+		case !s.config.StartDegraded:
+			fatal = append(fatal, fmt.Errorf("cannot reach the source %q: %w; check its URL, or start degraded to go on without it", name, err))
+		default:
+			s.config.Logger.Warn("starting without a source that cannot be reached; it is checked when it is back", "source", name, "error", err)
+			s.guards[name].Hold(func(ctx context.Context) error {
+				if err := s.ping(ctx, name, s.timeout(name)); err != nil {
+					return err
+				}
+				if err := s.check(ctx, name); err != nil {
+					return fmt.Errorf("it does not match the schema: %w", err)
+				}
+				s.config.Logger.Info("the source is back, and matches the schema", "source", name)
+				return nil
+			})
+		}
+	}
+	return errors.Join(fatal...)
+}
+
+// check compares the schema with the sources that are in use, and with one that is about to be.
+func (s *service) check(ctx context.Context, joining string) error {
+	options := catalog.CheckOptions{AllowMissingIndex: s.config.AllowMissingIndex}
+	for name, g := range s.guards {
+		if name != joining && (g.Held() || joining != "" && g.Ping(ctx) != nil) {
+			options.Skip = append(options.Skip, name)
+		}
+	}
+	report := s.catalog.Check(ctx, s.config.Sources, options)
+	if len(report.Errors) > 0 {
+		return report.Errors
+	}
+	for _, warning := range report.Warnings {
+		if joining == "" || strings.Contains(warning.Message, fmt.Sprintf("%q", joining)) {
+			s.config.Logger.Warn(warning.String())
+		}
+	}
+	return nil
+}
+
+// ready fails if a source cannot be used. After a degraded start, it fails only if none can.
+func (s *service) ready(ctx context.Context) error {
+	// Half of the time, so that the others are heard when one hangs.
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
+	failures := s.each(func(name string) error { return s.guards[name].Ping(ctx) })
+	if len(failures) == 0 || s.config.StartDegraded && len(failures) < len(s.guards) {
+		return nil
+	}
+	names := slices.Sorted(maps.Keys(failures))
+	err := connection.Errorf(connection.SourceUnavailable, "these sources are unavailable: %s", strings.Join(names, ", "))
+	err.Sources = names
+	for _, name := range names {
+		err.Cause = errors.Join(err.Cause, fmt.Errorf("source %q: %w", name, failures[name]))
+	}
+	return err
+}
+
+// logObserver logs what clients are not told.
+type logObserver struct{ logger *slog.Logger }
+
+func (o logObserver) Fetch(ctx context.Context, source string) (context.Context, func(int, error)) {
+	return ctx, func(_ int, err error) {
+		if known, ok := errors.AsType[*connection.Error](err); ok && known.Code == connection.BadUserInput {
+			return
+		}
+		if err != nil && !errors.Is(err, context.Canceled) {
+			o.logger.WarnContext(ctx, "fetch failed", "source", source, "error", err)
+		}
+	}
+}
+
+func (logObserver) Page(context.Context, string, time.Duration, int, bool, error) {}
+
+func (o logObserver) Breaker(source string, open bool) {
+	o.logger.Warn("circuit breaker changed", "source", source, "open", open)
+}

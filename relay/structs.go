@@ -1,0 +1,231 @@
+package relay
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"encoding"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/scalar"
+)
+
+// goStruct is the Go side of an object type.
+type goStruct struct {
+	typ reflect.Type
+	// fields is keyed by the GraphQL name where gqlgen reads the field, and otherwise by its folded Go name.
+	fields map[string][]int
+}
+
+func folded(name string) string { return " " + strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+
+func newGoStruct(name string, typ reflect.Type, bound map[string]BoundField) *goStruct {
+	s := &goStruct{typ: typ, fields: map[string][]int{}}
+	for _, f := range reflect.VisibleFields(typ) {
+		if f.IsExported() {
+			s.fields[folded(f.Name)] = f.Index
+		}
+	}
+	for path, b := range bound {
+		if field, ok := strings.CutPrefix(path, name+"."); ok && b.Name != "" {
+			if f, ok := typ.FieldByName(b.Name); ok {
+				s.fields[field] = f.Index
+			}
+		}
+	}
+	return s
+}
+
+// goValue is a struct of an application.
+type goValue struct {
+	*goStruct
+	reflect.Value
+}
+
+// allocate puts a new struct in a variable, which may be the struct itself, a pointer or an interface.
+func (s *goStruct) allocate(into reflect.Value) (goValue, error) {
+	switch {
+	case s == nil:
+		return goValue{}, errors.New("a type is not bound to a struct; bind it to one, and generate the code again")
+	case into.Type() == s.typ:
+		return goValue{s, into}, nil
+	}
+	pointer := reflect.New(s.typ)
+	return goValue{s, pointer.Elem()}, assign(into, pointer)
+}
+
+func assign(into, pointer reflect.Value) error {
+	switch {
+	case pointer.Type().AssignableTo(into.Type()):
+		into.Set(pointer)
+	case pointer.Type().Elem() == into.Type():
+		into.Set(pointer.Elem())
+	default:
+		return fmt.Errorf("%s does not fit the Go type %s", pointer.Type(), into.Type())
+	}
+	return nil
+}
+
+// at returns the struct behind any pointers and interfaces, if it is of this type.
+func (s *goStruct) at(v reflect.Value) (goValue, bool) {
+	for v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
+		v = v.Elem()
+	}
+	return goValue{s, v}, s != nil && v.IsValid() && v.Type() == s.typ
+}
+
+func structPointer(v reflect.Value) reflect.Value {
+	for v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
+		v = v.Elem()
+	}
+	if v.Kind() != reflect.Struct || !v.CanAddr() {
+		return reflect.Value{}
+	}
+	return v.Addr()
+}
+
+// field returns the Go field for a GraphQL field, which is not valid if there is none.
+func (v goValue) field(name string) reflect.Value {
+	if v.goStruct == nil {
+		return reflect.Value{}
+	}
+	index, ok := v.fields[name]
+	if !ok {
+		if index, ok = v.fields[folded(name)]; !ok {
+			return reflect.Value{}
+		}
+	}
+	field := v.Value
+	for _, i := range index {
+		if field.Kind() == reflect.Pointer { // an embedded one
+			if field.IsNil() && field.CanSet() {
+				field.Set(reflect.New(field.Type().Elem()))
+			}
+			if field = field.Elem(); !field.IsValid() {
+				return field
+			}
+		}
+		field = field.Field(i)
+	}
+	return field
+}
+
+var anyScalar = &model.Scalar{Format: model.Opaque}
+
+func (v goValue) set(name string, value connection.Value) error {
+	if field := v.field(name); field.IsValid() {
+		return setValue(field, anyScalar, value)
+	}
+	return nil
+}
+
+// get reads a field as a stored value. s may be nil.
+func (v goValue) get(name string, s *model.Scalar) (connection.Value, error) {
+	field := v.field(name)
+	if !field.IsValid() {
+		return connection.Value{}, fmt.Errorf("%s has no field for %s", v.typ, name)
+	}
+	plain, err := driver.DefaultParameterConverter.ConvertValue(field.Interface())
+	var value connection.Value
+	switch plain := plain.(type) {
+	case time.Time:
+		value = connection.TimeValue(plain)
+	case []byte:
+		value = connection.BytesValue(plain)
+	default:
+		value, _ = scalar.Plain(plain)
+	}
+	if s != nil && s.Format == model.Enum {
+		if stored, ok := s.Stored[value.String()]; ok {
+			value = stored
+		}
+	}
+	return value, err
+}
+
+// setValue stores a value in a variable of any type that gqlgen can bind to its scalar.
+func setValue(into reflect.Value, s *model.Scalar, stored connection.Value) error {
+	switch {
+	case scalar.IsNull(stored):
+		return nil
+	case into.Kind() == reflect.Pointer:
+		into.Set(reflect.New(into.Type().Elem()))
+		return setValue(into.Elem(), s, stored)
+	case stored.Kind() == connection.List && into.Kind() == reflect.Slice && into.Type().Elem().Kind() != reflect.Uint8:
+		items := stored.Items()
+		return eachItem(into, len(items), func(i int, item reflect.Value) error { return setValue(item, s, items[i]) })
+	}
+	v, err := scalar.Show(s, stored)
+	if err != nil {
+		return err
+	}
+	if enum, ok := into.Addr().Interface().(graphql.Unmarshaler); ok && s.Format == model.Enum {
+		return enum.UnmarshalGQL(v.String())
+	}
+	switch target := into.Addr().Interface().(type) {
+	case *time.Time:
+		if v, ok := v.Convert(connection.Time); ok && v.Infinite() == 0 {
+			*target = v.Time()
+			return nil
+		}
+	case *json.RawMessage:
+		*target = scalar.AppendJSON(nil, v)
+		return nil
+	case sql.Scanner:
+		return target.Scan(driverValue(stored))
+	case encoding.TextUnmarshaler:
+		return target.UnmarshalText(v.Append(nil))
+	default:
+		if setByKind(into, s, v, stored) {
+			return nil
+		}
+	}
+	return fmt.Errorf("the stored value does not fit the Go type %s", into.Type())
+}
+
+func setByKind(into reflect.Value, s *model.Scalar, v, stored connection.Value) bool {
+	switch {
+	case into.Kind() == reflect.String && s.Format != model.JSON:
+		into.SetString(v.String())
+		return true
+	case into.Kind() == reflect.Slice && into.Type().Elem().Kind() == reflect.Uint8:
+		into.SetBytes(stored.Bytes())
+		return true
+	case s.Format == model.Enum:
+		v = stored
+	case into.CanInt() || into.CanUint() || into.CanFloat():
+		v, _ = v.Convert(connection.Int)
+	case into.Kind() == reflect.String:
+		into.SetString(string(scalar.AppendJSON(nil, v)))
+		return true
+	}
+	// JSON knows how to put a number into any width, and a document into maps and structs.
+	return !v.IsNull() && json.Unmarshal(scalar.AppendJSON(nil, v), into.Addr().Interface()) == nil
+}
+
+func driverValue(v connection.Value) driver.Value {
+	switch v.Kind() {
+	case connection.Bool:
+		return v.Bool()
+	case connection.Int:
+		return v.Int()
+	case connection.Float:
+		return v.Float()
+	case connection.Bytes:
+		return v.Bytes()
+	case connection.Time, connection.Date:
+		if v.Infinite() == 0 {
+			return v.Time()
+		}
+	default:
+	}
+	return v.String()
+}
