@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/riffle-graphql/riffle/catalog"
+	"github.com/riffle-graphql/riffle/internal/config"
+)
+
+const checkSettings = config.Schema | config.Sources | config.Indexes
+
+func checkCommand() *cli.Command {
+	return &cli.Command{
+		Name: "check", Usage: "check the schema, its sources and their indexes",
+		Description: "It exits with 1 if the schema cannot be served, and with 0 if there are only warnings.\n\n" +
+			"Examples:\n  riffle check\n  riffle check --json --schema schema.graphqls --source main=postgres://localhost/shop",
+		Flags:  append(config.Flags(checkSettings), &cli.BoolFlag{Name: "json", Usage: "print the report as JSON"}),
+		Action: check,
+	}
+}
+
+func check(ctx context.Context, cmd *cli.Command) error {
+	report, err := examine(ctx, cmd)
+	if err != nil {
+		report = &catalog.Report{Errors: problemsOf(err), Warnings: catalog.Problems{}, Verdicts: []catalog.Verdict{}}
+	}
+	if out := cmd.Root().Writer; cmd.Bool("json") {
+		encoder := json.NewEncoder(out)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(report)
+	} else {
+		err = printReport(out, report)
+	}
+	if err == nil && len(report.Errors) > 0 {
+		return errReported
+	}
+	return err
+}
+
+func examine(ctx context.Context, cmd *cli.Command) (*catalog.Report, error) {
+	c, err := config.Load(cmd, checkSettings)
+	if err != nil {
+		return nil, err
+	}
+	loaded, mistakes := loadSchema(c)
+	if loaded == nil {
+		return nil, mistakes
+	}
+	opened, err := openSources(ctx, c.Sources, nil)
+	if err != nil {
+		return nil, errors.Join(mistakes, err)
+	}
+	defer opened.close()
+	return checkAll(ctx, loaded, mistakes, opened, catalog.CheckOptions{AllowMissingIndex: c.MissingIndex == config.Warn, Thorough: true}), nil
+}
+
+// checkAll reports at once the schema's own mistakes, the sources that are down, and what the others show.
+func checkAll(ctx context.Context, loaded *catalog.Catalog, mistakes error, opened sources, options catalog.CheckOptions) *catalog.Report {
+	problems, down := problemsOf(mistakes), opened.ping(ctx)
+	options.Skip = slices.Sorted(maps.Keys(down))
+	for _, name := range options.Skip {
+		problems = append(problems, problemsOf(down[name])...)
+	}
+	report := loaded.Check(ctx, opened, options)
+	report.Errors = append(report.Errors, problems...)
+	slices.SortStableFunc(report.Errors, func(a, b catalog.Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
+	return report
+}
+
+func problemsOf(err error) (problems catalog.Problems) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, err := range joined.Unwrap() {
+			problems = append(problems, problemsOf(err)...)
+		}
+		return problems
+	}
+	if problems, ok := errors.AsType[catalog.Problems](err); ok || err == nil {
+		return problems
+	}
+	return catalog.Problems{{Message: err.Error()}}
+}
+
+func printReport(out io.Writer, report *catalog.Report) error {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	if len(report.Verdicts) > 0 {
+		fmt.Fprintln(table, "CONNECTION\tORDER\tTABLE\tSTATUS\tINDEX OR REMEDY")
+	}
+	for _, v := range report.Verdicts {
+		if v.Filter != "" {
+			v.Order, v.Status = v.Order+", filtered by "+v.Filter, "note"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s.%s\t%s\t%s\n", v.Connection, v.Order, v.Source, v.Table, v.Status, cmp.Or(v.Remedy, v.Index, "-"))
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	if text.Len() > 0 {
+		text.WriteByte('\n')
+	}
+	for _, p := range report.Warnings {
+		fmt.Fprintln(&text, "warning:", p)
+	}
+	for _, p := range report.Errors {
+		fmt.Fprintln(&text, "error:", p)
+	}
+	fmt.Fprintf(&text, "%s, %s\n", counted(len(report.Errors), "error"), counted(len(report.Warnings), "warning"))
+	_, err := io.WriteString(out, text.String())
+	return err
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/urfave/cli/v3"
+
+	"github.com/riffle-graphql/riffle/catalog"
+	"github.com/riffle-graphql/riffle/internal/config"
+	"github.com/riffle-graphql/riffle/internal/httpapi"
+	"github.com/riffle-graphql/riffle/internal/telemetry"
+	"github.com/riffle-graphql/riffle/relay"
+)
+
+func serveCommand() *cli.Command {
+	return &cli.Command{
+		Name: "serve", Usage: "serve a schema over its sources",
+		Description: "With sources and no schema it serves what init would write, on loopback only.\n" +
+			"RIFFLE_CURSOR_KEYS holds the secrets that sign cursors, and RIFFLE_JWT_SECRET the one that verifies tokens.\n\n" +
+			"Examples:\n  riffle serve --source main=sqlite:shop.db\n  riffle serve --schema schema.graphqls --source main=\"$DATABASE_URL\" --listen :8080",
+		Flags:  config.Flags(config.All),
+		Action: serve,
+	}
+}
+
+// process is what serve and demo both start with.
+type process struct {
+	config    *config.Config
+	logger    *slog.Logger
+	telemetry *telemetry.Telemetry
+	listener  net.Listener
+}
+
+// start listens before any slow work, so that a busy port is the first thing to be heard of.
+func start(ctx context.Context, cmd *cli.Command, c *config.Config) (p *process, stop func(), err error) {
+	p = &process{config: c, logger: telemetry.NewLogger(cmd.Root().ErrWriter, c.Log)}
+	if len(c.CursorKeys) == 0 && !c.HTTP.Loopback() {
+		return nil, nil, errors.New("set RIFFLE_CURSOR_KEYS to listen beyond this machine, so that cursors outlive a restart; make a key with: openssl rand -base64 32")
+	}
+	if p.telemetry, err = telemetry.New(ctx, p.logger, version()); err != nil {
+		return nil, nil, err
+	}
+	if p.listener, err = httpapi.Listen(c.HTTP.Listen); err != nil {
+		return nil, nil, errors.Join(err, p.telemetry.Close())
+	}
+	if len(c.CursorKeys) == 0 {
+		c.CursorKeys = []string{rand.Text() + rand.Text()}
+		p.logger.Warn("RIFFLE_CURSOR_KEYS is not set, so cursors last only until this process ends")
+	}
+	return p, func() {
+		_ = p.listener.Close() // serving has closed it, if it got that far
+		if err := p.telemetry.Close(); err != nil {
+			p.logger.Warn("cannot send the last traces", "error", err)
+		}
+	}, nil
+}
+
+func (p *process) relayConfig(opened sources) relay.Config {
+	c, timeouts := p.config, map[string]time.Duration{}
+	for _, s := range c.Sources {
+		timeouts[s.Name] = s.Timeout
+	}
+	return relay.Config{
+		Sources: opened, SourceTimeout: c.SourceTimeout, SourceTimeouts: timeouts,
+		StartDegraded: c.StartDegraded, AllowMissingIndex: c.MissingIndex == config.Warn,
+		CursorKeys: c.CursorKeys, CursorTTL: c.CursorTTL,
+		MaxCost: c.Limits.MaxCost, MaxReply: c.Limits.MaxReply, PlanCache: c.Limits.QueryCache / 2,
+		Logger: p.logger, Observer: p.telemetry,
+	}
+}
+
+func (p *process) serve(ctx context.Context, schema graphql.ExecutableSchema, options httpapi.Options) error {
+	options.Config, options.Logger, options.Telemetry, options.WithClaims = p.config, p.logger, p.telemetry, relay.WithClaims
+	server, err := httpapi.New(ctx, schema, options)
+	if err != nil {
+		return err
+	}
+	return server.Serve(ctx, p.listener)
+}
+
+func serve(ctx context.Context, cmd *cli.Command) error {
+	c, err := config.Load(cmd, config.All)
+	switch {
+	case err != nil:
+		return err
+	case len(c.Schema)+len(c.Sources) == 0:
+		return errors.New("there is nothing to serve; give --source NAME=URL, or try riffle demo")
+	case len(c.Schema) == 0 && !c.HTTP.Loopback():
+		return errors.New("without a schema every table is served, so only on loopback; write one with riffle init, and review it")
+	}
+	p, stop, err := start(ctx, cmd, c)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	opened, err := openSources(ctx, c.Sources, p.telemetry)
+	if err != nil {
+		return err
+	}
+	defer opened.close()
+	loaded, err := p.catalog(ctx, opened)
+	if err != nil {
+		return err
+	}
+	if loaded.Model().Restricted && !c.Auth.Enabled() {
+		p.logger.Warn("the schema has @restrict, and no token can be verified; set RIFFLE_JWT_SECRET or --jwks-url")
+	}
+	schema, err := relay.NewSchema(ctx, loaded, p.relayConfig(opened))
+	if err != nil {
+		return err
+	}
+	return p.serve(ctx, schema, httpapi.Options{Ready: schema.Ready, Examples: examplesFor(loaded.Model())})
+}
+
+// catalog loads the schema, or infers one. Where it has mistakes, the sources may show more.
+func (p *process) catalog(ctx context.Context, opened sources) (*catalog.Catalog, error) {
+	c := p.config
+	if len(c.Schema) == 0 {
+		text, err := inferSchema(ctx, c.Sources, opened)
+		if err != nil {
+			return nil, err
+		}
+		p.logger.Info("serving an inferred schema; riffle init writes it to a file that you can edit")
+		return catalog.Load([]catalog.File{{Name: "(inferred)", Text: text}}, catalog.Options{Federation: c.Federation})
+	}
+	loaded, mistakes := loadSchema(c)
+	if loaded == nil || mistakes == nil {
+		return loaded, mistakes
+	}
+	return nil, checkAll(ctx, loaded, mistakes, opened, catalog.CheckOptions{AllowMissingIndex: c.MissingIndex == config.Warn}).Errors
+}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/config"
+	"github.com/riffle-graphql/riffle/internal/telemetry"
+	"github.com/riffle-graphql/riffle/sources/mysql"
+	"github.com/riffle-graphql/riffle/sources/postgres"
+	"github.com/riffle-graphql/riffle/sources/remote"
+	"github.com/riffle-graphql/riffle/sources/sqlite"
+)
+
+// firstContact is how long a source gets to answer a command, when it may be waking.
+const firstContact = 10 * time.Second
+
+// sources holds open sources by name.
+type sources map[string]connection.Source
+
+// openSources connects to nothing yet. observer may be nil.
+func openSources(ctx context.Context, settings []config.Source, observer *telemetry.Telemetry) (sources, error) {
+	opened := sources{}
+	var mistakes []error
+	for _, s := range settings {
+		source, err := openSource(ctx, s, observer)
+		if err != nil {
+			mistakes = append(mistakes, fmt.Errorf("source %q: %w", s.Name, err))
+			continue
+		}
+		opened[s.Name] = source
+		if pool, ok := source.(interface {
+			Stats() (open, inUse, limit int)
+		}); ok && observer != nil {
+			observer.Pool(s.Name, pool.Stats)
+		}
+	}
+	if len(mistakes) > 0 {
+		opened.close()
+		return nil, errors.Join(mistakes...)
+	}
+	return opened, nil
+}
+
+func openSource(ctx context.Context, s config.Source, observer *telemetry.Telemetry) (connection.Source, error) {
+	scheme, _, _ := strings.Cut(s.URL, ":")
+	scheme = strings.ToLower(scheme)
+	if scheme == "http" || scheme == "https" {
+		options := remote.Options{Headers: http.Header{}}
+		for name, value := range s.Headers {
+			options.Headers.Set(name, value)
+		}
+		if observer != nil {
+			options.Transport = observer.Transport(remote.NewTransport())
+		}
+		return remote.Open(s.URL, options)
+	}
+	if len(s.Headers) > 0 {
+		return nil, errors.New("only an HTTP service takes headers; remove them")
+	}
+	switch scheme {
+	case "postgres", "postgresql":
+		return postgres.Open(ctx, s.URL)
+	case "mysql", "mariadb":
+		return mysql.Open(ctx, s.URL)
+	case "sqlite":
+		return sqlite.Open(ctx, s.URL)
+	}
+	return nil, errors.New("the URL must start with postgres://, mysql://, sqlite:, http:// or https://; for a file, write sqlite:PATH")
+}
+
+func (s sources) close() {
+	for _, source := range s {
+		if closer, ok := source.(io.Closer); ok {
+			_ = closer.Close() // they were only read
+		}
+	}
+}
+
+// ping returns the failure of each source that cannot be reached.
+func (s sources) ping(ctx context.Context) map[string]error {
+	ctx, cancel := context.WithTimeout(ctx, firstContact)
+	defer cancel()
+	var mu sync.Mutex
+	var group sync.WaitGroup
+	failures := map[string]error{}
+	for name, source := range s {
+		if pinger, ok := source.(connection.Pinger); ok {
+			group.Go(func() {
+				if err := pinger.Ping(ctx); err != nil {
+					mu.Lock()
+					defer mu.Unlock()
+					failures[name] = fmt.Errorf("cannot use the source %q: %w", name, err)
+				}
+			})
+		}
+	}
+	group.Wait()
+	return failures
+}
