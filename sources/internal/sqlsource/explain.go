@@ -18,7 +18,9 @@ func (s *Source) Explain(ctx context.Context, from *connection.Query) (connectio
 	start := time.Now()
 	q, err := s.resolve(ctx, from)
 	if err == nil && !q.path.full && q.path.found.Before(start) { // the index may have been made since
-		s.forget(from)
+		if s.forget(from); s.renewals.Add(1)%manyTables == 0 {
+			_, _ = s.Tables(ctx) // which spares the other tables their turn
+		}
 		q, err = s.resolve(ctx, from)
 	}
 	if err == nil {

@@ -38,8 +38,8 @@ type Source struct {
 	dialect *Dialect
 	engine  Engine
 	tables  *cache[string, *Table]
-	// misses counts the tables that Table has had to describe.
-	misses atomic.Int64
+	// misses counts the tables that Table has had to describe, and renewals those that Explain has described again.
+	misses, renewals atomic.Int64
 }
 
 // New returns a source that describes tables when it first needs them.
