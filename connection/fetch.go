@@ -23,7 +23,8 @@ type task struct {
 	purpose purpose
 	read    Read
 	rows    Rows
-	taken   int // by the merge
+	// The merge has taken this many of the rows, and had reached this length when it took the last.
+	taken, reached int
 }
 
 func (t *task) edge(i int) Edge {

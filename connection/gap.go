@@ -1,6 +1,10 @@
 package connection
 
-import "cmp"
+import (
+	"bytes"
+	"cmp"
+	"slices"
+)
 
 // gap is a place between two rows of a list: just before or just after a position.
 type gap struct {
@@ -15,6 +19,10 @@ const noMember = -1
 // listEdge returns the start of the list for side -1, and its end for 1.
 func listEdge(side int) gap { return gap{member: noMember, side: side} }
 
+func (g gap) same(other gap) bool {
+	return g.member == other.member && g.side == other.side && slices.Equal(g.values, other.values)
+}
+
 func (l *Listing) gapAt(e Edge, side int) gap {
 	p := &l.parts[e.Part]
 	return gap{values: e.Row[:len(p.Query.Order)], member: p.member, side: side}
@@ -23,6 +31,12 @@ func (l *Listing) gapAt(e Edge, side int) gap {
 // compare orders a row and the position of a gap in the list's total order.
 func (l *Listing) compare(e Edge, g gap) int {
 	p := &l.parts[e.Part]
+	if g.member == noMember && len(g.values) == 1 {
+		// Sources convert the value of a seek to the kind of their key.
+		if sought, ok := g.values[0].Convert(e.Row[0].kind); ok {
+			return p.Query.Order[0].Compare(e.Row[0], sought)
+		}
+	}
 	if g.member == noMember || g.member == p.member {
 		return p.Query.Compare(e.Row, g.values)
 	}
@@ -93,6 +107,8 @@ func (l *Listing) advance(f *frontier, e Edge, sign int, missing sourceSet) []ap
 	for _, a := range f.apart {
 		rest.sources = rest.sources.without(a.sources)
 	}
+	var own sourceSet
+	own.add(l.parts[e.Part].source)
 	var stay []apart
 	for _, a := range append([]apart{rest}, f.apart...) {
 		order := l.compare(e, a.gap)
@@ -102,10 +118,18 @@ func (l *Listing) advance(f *frontier, e Edge, sign int, missing sourceSet) []ap
 		if order*sign >= 0 {
 			a.sources = a.sources.and(missing)
 		}
-		if !a.sources.empty() {
+		// The row's source has reached it, even where a collation hides that from compare.
+		if a.sources = a.sources.without(own); a.sources.empty() {
+			continue
+		}
+		if i := slices.IndexFunc(stay, func(b apart) bool { return a.same(b.gap) }); i >= 0 {
+			stay[i].sources = stay[i].sources.or(a.sources)
+		} else {
 			stay = append(stay, a)
 		}
 	}
+	// Equal positions must give equal cursors, whatever path led to them.
+	slices.SortFunc(stay, func(a, b apart) int { return bytes.Compare(a.sources[:], b.sources[:]) })
 	return stay
 }
 
@@ -117,6 +141,13 @@ func (s sourceSet) has(i int) bool { return s[i/8]&(1<<(i%8)) != 0 }
 func (s sourceSet) empty() bool    { return s == sourceSet{} }
 
 func (s sourceSet) and(other sourceSet) sourceSet { return s.without(s.without(other)) }
+
+func (s sourceSet) or(other sourceSet) sourceSet {
+	for i := range s {
+		s[i] |= other[i]
+	}
+	return s
+}
 
 func (s sourceSet) without(other sourceSet) sourceSet {
 	for i := range s {

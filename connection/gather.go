@@ -12,7 +12,7 @@ const twoRoundsFrom = 5
 
 // fill reads and finishes the pages.
 func (w *walk) fill(ctx context.Context, pages []*Page) error {
-	if w.request.Pinned {
+	if w.request.Pinned && w.request.Want != (Want{}) {
 		if err := w.pin(ctx); err != nil {
 			return err
 		}
@@ -141,24 +141,21 @@ func (w *walk) rows(ctx context.Context, tasks []task, share int) ([]Edge, error
 	}
 }
 
-// readOn returns the second read of a table whose first was used up before the page was full.
+// readOn returns the second read of a table whose first was used up before the page was full. What the
+// merge had by then comes before all of the table's other rows, so only the rest of the page is open to them.
 func (w *walk) readOn(t *task, rows []Edge) (task, bool) {
 	p := &w.list.parts[t.part]
-	if t.purpose != forRows || w.failed.has(p.source) || t.rows.Len < t.read.Limit || t.taken < t.rows.Len {
+	if t.purpose != forRows || w.failed.has(p.source) || t.rows.Len < t.read.Limit || t.taken < t.rows.Len || t.reached == w.limit() {
 		return task{}, false
 	}
 	far := w.far.of(p.source)
 	if len(rows) == w.limit() {
-		last := rows[len(rows)-1]
-		if last.Part == t.part {
-			return task{}, false
-		}
-		if w.list.compare(last, far)*w.sign < 0 || len(far.values) == 0 {
+		if last := rows[len(rows)-1]; w.list.compare(last, far)*w.sign < 0 || len(far.values) == 0 {
 			far = w.list.gapAt(last, -w.sign)
 		}
 	}
 	r, ok := w.list.between(w.list.gapAt(t.edge(t.rows.Len-1), w.sign), far, p, w.sign)
-	r.Query, r.Equal, r.Limit = t.read.Query, t.read.Equal, w.limit()-t.rows.Len
+	r.Query, r.Equal, r.Limit = t.read.Query, t.read.Equal, w.limit()-t.reached
 	return task{part: t.part, purpose: forRows, read: r}, ok
 }
 

@@ -3,7 +3,7 @@ package connection
 import "slices"
 
 // merge returns the first rows, up to the window's limit, of what the sources that answered gave for one
-// page. Each table's rows are in order, which fetch has checked. It sets each task's taken.
+// page. Each table's rows are in order, which fetch has checked. It sets each task's taken and reached.
 func (w *walk) merge(tasks []task) []Edge {
 	l := w.list
 	order := func(a, b *task) int { return l.compare(a.edge(a.taken), l.gapAt(b.edge(b.taken), 0)) * w.sign }
@@ -25,7 +25,7 @@ func (w *walk) merge(tasks []task) []Edge {
 			rows = append(rows, e)
 		}
 		if t.taken++; t.taken == t.rows.Len {
-			heads = heads[1:]
+			heads, t.reached = heads[1:], len(rows)
 		} else if len(heads) > 1 {
 			i, _ := slices.BinarySearchFunc(heads[1:], t, order)
 			copy(heads, heads[1:i+1])

@@ -13,7 +13,7 @@ type pin struct {
 
 // pin narrows the walk to the rows at or below its marks, and reads them first if no cursor brought them.
 func (w *walk) pin(ctx context.Context) error {
-	if w.cursors == [2]*cursor{} {
+	if len(w.stamp.pins) == 0 {
 		if err := w.readMarks(ctx); err != nil {
 			return err
 		}
@@ -56,10 +56,10 @@ func (w *walk) readMarks(ctx context.Context) error {
 	return nil
 }
 
-// markOf returns a part's mark. A shard that was added during the walk may hold rows that moved to it, so
-// it takes the highest mark of its fellows, or if they are all new too, the highest of all.
+// markOf returns a part's mark. A shard that was empty or absent at the start may hold rows that moved to
+// it since, so it takes the highest mark of its fellows and of the parts that have gone.
 func (w *walk) markOf(p *part) Value {
-	if i := slices.IndexFunc(w.stamp.pins, func(pin pin) bool { return pin.part == p.id }); i >= 0 {
+	if i := slices.IndexFunc(w.stamp.pins, func(pin pin) bool { return pin.part == p.id }); i >= 0 && !w.stamp.pins[i].mark.IsNull() {
 		return w.stamp.pins[i].mark
 	}
 	var highest Value
