@@ -2,6 +2,7 @@ package connection
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"math/bits"
 )
@@ -86,7 +87,9 @@ func (r *reader) value() Value {
 	if v.kind == Time {
 		v.nanos = int32(r.number(4))
 	}
-	if r.failed || head&15 > 8 || !r.wellFormed(v) {
+	// Each value has one spelling, so that a row has one global ID.
+	spare := int(head&15) != (bits.Len64(number)+7)/8 || v.kind == Null && number != 0
+	if r.failed || spare || !r.wellFormed(v) {
 		r.fail()
 		return Value{}
 	}
@@ -99,6 +102,10 @@ func (r *reader) wellFormed(v Value) bool {
 		return v.n == 0 || v.n == 1
 	case Time:
 		return v.nanos >= 0 && v.nanos < 1e9
+	case Date:
+		return v.n%(24*60*60) == 0 || v.Infinite() != 0
+	case JSON:
+		return json.Valid([]byte(v.s))
 	case Decimal:
 		return isPlainDecimal(v.s)
 	case UUID:
