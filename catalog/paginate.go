@@ -127,20 +127,22 @@ func parseSortKey(text string) (model.SortKey, bool) {
 
 func (b *builder) sortKeys(by use, target *model.Target) []model.SortKey {
 	var keys []model.SortKey
-	before := len(b.Problems)
+	sound := true
 	for text := range strings.SplitSeq(strings.Join(by.texts("by"), ","), ",") {
 		key, ok := parseSortKey(text)
 		switch {
 		case !ok:
 			b.add(by.Position, "%q is not a sort key; write a field, then ASC or DESC, then NULLS FIRST or NULLS LAST, as in \"shippedAt DESC NULLS LAST\"", text)
+			sound = false
 		case slices.ContainsFunc(keys, func(k model.SortKey) bool { return k.Field == key.Field }):
 			b.add(by.Position, "the order has %s twice; keep one", key.Field)
+			sound = false
 		default:
-			b.checkCommon(target, key.Field, by.Position)
+			sound = b.checkCommon(target, key.Field, by.Position) && sound
 			keys = append(keys, key)
 		}
 	}
-	if len(b.Problems) > before {
+	if !sound {
 		return nil
 	}
 	return keys
