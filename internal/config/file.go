@@ -27,7 +27,8 @@ func (l *loader) parseFile(data []byte) {
 		l.failf("%s: %w; save it as UTF-8", l.File, err)
 		return
 	}
-	parsed, err := parser.ParseBytes([]byte(strings.ReplaceAll(string(data), "\r\n", "\n")), 0)
+	// Text that is pasted from a web page has no-break spaces.
+	parsed, err := parser.ParseBytes([]byte(strings.NewReplacer("\r\n", "\n", "\u00a0", " ").Replace(string(data))), 0)
 	if err != nil {
 		l.mistakes = append(l.mistakes, syntaxError(l.File, err))
 		return

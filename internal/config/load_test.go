@@ -121,6 +121,7 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":            clean,
 		"Windows":          "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"pasted":           strings.ReplaceAll(clean, " ", "\u00a0"),
 		"UTF-16":           wide,
 		"trailing spaces":  strings.ReplaceAll(clean, "\n", "  \n\n"),
 		"no final newline": strings.TrimSpace(clean),

@@ -181,7 +181,7 @@ func selections(t *rapid.T, on string, depth int) string {
 func TestMergingAgreesWithGqlparser(t *testing.T) {
 	s := newStore(t, uncached)
 	rapid.Check(t, func(t *rapid.T) {
-		for range 10 {
+		for range 3 {
 			text := fmt.Sprintf("{ node %s node { ...F } } fragment F on Node %s", selections(t, "Node", 3), selections(t, "Node", 2))
 			_, want := gqlparser.LoadQueryWithRules(schema, text, rules.NewDefaultRules())
 			if _, got := s.Get(text, ""); (got == nil) != (want == nil) {

@@ -94,7 +94,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	s.logger.Info("draining", "delay", s.config.HTTP.DrainDelay.String())
 	time.Sleep(s.config.HTTP.DrainDelay)
 	_ = listener.Close() // its only effect that matters is that Serve returns
-	<-stopped
+	if err := <-stopped; !errors.Is(err, net.ErrClosed) {
+		s.logger.Warn("cannot accept connections", "error", err)
+	}
 	return s.finish(server, &open)
 }
 

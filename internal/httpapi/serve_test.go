@@ -130,6 +130,16 @@ func TestDrainingServerFailsReadinessButStillServes(t *testing.T) {
 	}
 }
 
+func TestDrainLastsAtLeastItsDelay(t *testing.T) {
+	const delay = 200 * time.Millisecond
+	s := start(t, func(o *Options) { o.Config.HTTP.DrainDelay = delay })
+	began := time.Now()
+	s.stop()
+	if err := s.stopped(); err != nil || time.Since(began) < delay {
+		t.Errorf("%v after %v", err, time.Since(began))
+	}
+}
+
 func TestLeavingCancelsTheOperation(t *testing.T) {
 	s := start(t, nil)
 	conn := s.dial()
