@@ -94,12 +94,13 @@ func (s *Source) Ping(ctx context.Context) error {
 
 // Snapshot returns a source that sees the InnoDB tables as they are now, until release is called.
 func (s *Source) Snapshot(ctx context.Context) (snapshot connection.Source, release func(), err error) {
-	conn, release, err := sqlsource.Begin(ctx, s.server.db,
+	conn, end, err := sqlsource.Begin(ctx, s.server.db,
 		"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
 	if err != nil {
 		return nil, nil, err
 	}
-	return sqlsource.Serial(s.core, engine{s.server, conn}), release, nil
+	snapshot, release = sqlsource.Snapshot(s.core, engine{s.server, conn}, end)
+	return snapshot, release, nil
 }
 
 // Stats returns how many connections the pool has open, how many are in use, and its limit.

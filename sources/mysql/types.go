@@ -66,7 +66,8 @@ func newColumn(sql string, d declared, f flavor) *sqlsource.Column {
 		times(c, d, f)
 	case "time":
 		ownOrder(c, "the order of durations; to merge on it, sort by TIME_TO_SEC() of it")
-		c.Fit, c.Param, c.Output = fitDuration, "CAST({} AS TIME(6))", asText
+		// Without CONCAT, MySQL misreads the parameter of a prepared statement.
+		c.Fit, c.Param, c.Output = fitDuration, "CAST(CONCAT({}) AS TIME(6))", asText
 	case "enum":
 		enum(c, labels(d.full))
 	case "set": // which would sort as a number, and compare as text
@@ -107,7 +108,7 @@ func integers(c *sqlsource.Column, bits int, unsigned bool) {
 	c.Fit = sqlsource.FitInt(64) // whatever the width, which may grow
 	if unsigned && bits == 64 {
 		top, _ := connection.Parse(connection.Decimal, strconv.FormatUint(math.MaxUint64, 10))
-		c.Fit, c.Param = sqlsource.FitFixed(0, connection.IntValue(0), top), "CAST({} AS UNSIGNED)"
+		c.Fit, c.Param = sqlsource.FitFixed(0, connection.IntValue(0), top), "CAST({} AS DECIMAL(20,0))"
 		c.Lift = sqlsource.LiftText(connection.Int) // the driver gives the upper half as text
 	}
 }
@@ -246,7 +247,7 @@ func enum(c *sqlsource.Column, labels []string) {
 			w.SQL(column, " ", op, " ").Int(first)
 			return
 		case ">", ">=":
-			first, last = first+2-len(op), len(labels)+1 // one more, so that a label that is added is seen
+			first, last = first+2-len(op), len(labels)
 		default:
 			first, last = 0, last-2+len(op)
 		}

@@ -14,7 +14,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -122,17 +121,18 @@ func (s *Source) Snapshot(ctx context.Context) (snapshot connection.Source, rele
 	if err != nil {
 		return nil, nil, err
 	}
-	end := sync.OnceFunc(func() {
+	end := func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sqlsource.CleanUpTime)
 		defer cancel()
 		_ = session.conn.Exec(ctx, "ROLLBACK").Close() // the pool drops a connection that is still in a transaction
 		conn.Release()
-	})
+	}
 	if err := session.conn.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT 1").Close(); err != nil {
 		end()
 		return nil, nil, err
 	}
-	return sqlsource.Serial(s.core, engine{session}), end, nil
+	snapshot, release = sqlsource.Snapshot(s.core, engine{session}, end)
+	return snapshot, release, nil
 }
 
 // Stats returns how many connections the pool has open, how many are in use, and its limit.

@@ -6,6 +6,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -74,12 +75,15 @@ func (s *Source) Close() error {
 // Ping implements [connection.Pinger].
 func (s *Source) Ping(ctx context.Context) error {
 	_, err := sqlsource.All(ctx, engine{s.db}, "SELECT 1 FROM sqlite_schema LIMIT 1")
+	if err == nil {
+		return nil
+	}
+	if file, missing := os.Stat(s.path); s.path != "" && (errors.Is(missing, os.ErrNotExist) || missing == nil && file.IsDir()) {
+		return fmt.Errorf("%w: there is no file %s; check the path", connection.ErrMisconfigured, s.path)
+	}
 	switch code(err) {
 	case codes.SQLITE_CANTOPEN, codes.SQLITE_NOTADB, codes.SQLITE_PERM, codes.SQLITE_READONLY, codes.SQLITE_CORRUPT:
-		if _, missing := os.Stat(s.path); s.path != "" && errors.Is(missing, os.ErrNotExist) {
-			return fmt.Errorf("%w: there is no file %s; check the path", connection.ErrMisconfigured, s.path)
-		}
-		return fmt.Errorf("%w: cannot read %s as an SQLite database: %w", connection.ErrMisconfigured, s.path, err)
+		return fmt.Errorf("%w: cannot read %s as an SQLite database: %w", connection.ErrMisconfigured, cmp.Or(s.path, "the file"), err)
 	}
 	return err
 }
@@ -87,11 +91,12 @@ func (s *Source) Ping(ctx context.Context) error {
 // Snapshot returns a source that sees the database as it is now, until release is called. Unless the
 // database is in WAL mode, writers wait for that.
 func (s *Source) Snapshot(ctx context.Context) (snapshot connection.Source, release func(), err error) {
-	conn, release, err := sqlsource.Begin(ctx, s.db, "BEGIN", "SELECT count(*) FROM sqlite_schema")
+	conn, end, err := sqlsource.Begin(ctx, s.db, "BEGIN", "SELECT count(*) FROM sqlite_schema")
 	if err != nil {
 		return nil, nil, err
 	}
-	return sqlsource.Serial(s.core, engine{conn}), release, nil
+	snapshot, release = sqlsource.Snapshot(s.core, engine{conn}, end)
+	return snapshot, release, nil
 }
 
 // Stats returns how many connections the pool has open, how many are in use, and its limit.

@@ -168,6 +168,9 @@ func (q *query) branches(d *Dialect, read *connection.Read, pins []test) []branc
 		}
 		first := len(branches)
 		for _, a := range arms {
+			if slices.ContainsFunc(tests, func(t test) bool { return t.op == isNull && a.nullness(t.column) == notNull }) {
+				continue
+			}
 			i := slices.IndexFunc(branches[first:], func(b branch) bool {
 				return d.Ors && !q.table.NoOrs && (lead < 0 || b.nullness(q.keys[lead].column) == a.nullness(q.keys[lead].column))
 			})

@@ -187,8 +187,6 @@ type Column struct {
 	Computed bool
 	// Collate names the collation, for the dialect's own use.
 	Collate string
-	// Refusal, if set, is why the column cannot be read.
-	Refusal error
 
 	// unlearned is true if the type depends on values, and the column had none.
 	unlearned bool

@@ -30,7 +30,7 @@ func (s *Source) Explain(ctx context.Context, from *connection.Query) (connectio
 		return connection.Plan{}, err
 	}
 	plan := s.plan(q, from)
-	if ideal, _ := q.shape.ideal(s.dialect); q.shape.table.MixedForwardOnly && mixed(ideal[len(q.shape.fronts):]) {
+	if q.shape.table.MixedForwardOnly {
 		return s.withMirror(ctx, plan, from.Reversed())
 	}
 	return plan, nil
@@ -52,14 +52,16 @@ func (s *Source) plan(q *query, from *connection.Query) connection.Plan {
 	return plan
 }
 
-// withMirror adds to a plan the second index that paging backward needs.
+// withMirror adds to a plan the second index that paging backward may need.
 func (s *Source) withMirror(ctx context.Context, plan connection.Plan, reversed *connection.Query) (connection.Plan, error) {
 	q, err := s.resolve(ctx, reversed)
 	if err != nil {
 		return connection.Plan{}, err
 	}
-	if back := s.plan(q, reversed); back.Create != "" {
-		plan.Keys, plan.Create = min(plan.Keys, back.Keys), strings.TrimSpace(plan.Create+" "+back.Create)
+	if back := s.plan(q, reversed); back.Create != "" && back.Create != plan.Create {
+		// One way at least is served, which is no reason to refuse the order.
+		plan.Keys = min(plan.Keys, max(back.Keys, 1))
+		plan.Create = strings.TrimSpace(plan.Create + " " + back.Create)
 	}
 	return plan, nil
 }
@@ -118,7 +120,7 @@ func (s *Source) remedy(sh *shape, p *path) (create, note string) {
 		keys, note = keys[:i], cmp.Or(note, label(columns[i])+" "+columns[i].NoIndex)
 	}
 	could := sh.walk(&Index{Keys: keys}, s.dialect)
-	if note == "" && could.keys < len(sh.keys) {
+	if could.keys < len(sh.keys) && sh.keys[could.keys].column.NoIndex == "" && could.fronts == len(sh.fronts) {
 		k := sh.keys[could.keys]
 		note = fmt.Sprintf("this engine's indexes hold NULL as the smallest value, so none serves the whole order; "+
 			"make %s NOT NULL, or sort its NULLs as the smallest: NULLS FIRST if ascending, NULLS LAST if descending", label(k.column))

@@ -136,6 +136,9 @@ func EnumType(labels []string) Type {
 	return Type{
 		Stored:  connection.Text,
 		Compare: func(a, b connection.Value) int { return cmp.Compare(rank(a), rank(b)) },
+		// A new label has no known rank, so a cursor could not start from it.
+		Lift:     func(v connection.Value, key bool) (connection.Value, bool) { return v, !key || rank(v) >= 0 },
+		Expected: "one of the labels that the server lists",
 		Fit: func(v connection.Value) Fitted {
 			if rank(v) < 0 {
 				return Fitted{Place: Nowhere}

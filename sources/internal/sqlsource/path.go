@@ -105,20 +105,14 @@ type path struct {
 	nullsFirst []bool
 	// insist is true if the planner should be held to the index.
 	insist bool
-	// full is true if no index can do better. Any other path is looked for again after a while.
+	// full is true if no index can do better.
 	full  bool
 	found time.Time
 }
 
-// recheck is how long it takes a running server to notice a new index.
-const recheck = time.Minute
-
 func (s *Source) path(ctx context.Context, sh *shape) (*path, error) {
 	name := sh.name()
 	if p, ok := sh.table.paths.get(name); ok {
-		if !p.full && time.Since(p.found) > recheck {
-			s.tables.forget(sh.table.Info.Name)
-		}
 		return p, nil
 	}
 	best := new(path)
@@ -184,7 +178,7 @@ func (s *shape) walk(index *Index, d *Dialect) *path {
 			if next == len(index.Keys) || !p.follows(k, index.Keys[next]) {
 				break
 			}
-			if p.backward && s.table.MixedForwardOnly && mixed(index.Keys[p.fronts:next+1]) {
+			if p.backward && s.table.MixedForwardOnly && mixed(index.Keys[:next+1]) {
 				break
 			}
 			nullsFirst, exact = index.Keys[next].NullsFirst != p.backward, exact && !k.nullable

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"runtime"
-	"sync"
 	"time"
 )
 
@@ -36,14 +35,14 @@ func Begin(ctx context.Context, db *sql.DB, statements ...string) (conn *sql.Con
 	if err != nil {
 		return nil, nil, err
 	}
-	end := sync.OnceFunc(func() {
+	end := func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), CleanUpTime)
 		defer cancel()
 		if _, err := held.ExecContext(ctx, "ROLLBACK"); err != nil {
 			_ = held.Raw(func(any) error { return driver.ErrBadConn }) // which keeps it out of the pool
 		}
 		held.Close()
-	})
+	}
 	for _, statement := range statements {
 		if _, err := held.ExecContext(ctx, statement); err != nil {
 			end()

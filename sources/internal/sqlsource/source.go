@@ -2,10 +2,12 @@ package sqlsource
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
 )
@@ -29,6 +31,8 @@ type Table struct {
 	// MixedForwardOnly is true if the server cannot seek backward in an index whose keys run both ways.
 	MixedForwardOnly bool
 
+	// expires is when to describe it again, as a time since the program started.
+	expires atomic.Int64
 	columns cache[connection.Column, *Column]
 	paths   cache[string, *path]
 }
@@ -38,6 +42,8 @@ type Source struct {
 	dialect *Dialect
 	engine  Engine
 	tables  *cache[string, *Table]
+	// serial is true if the engine takes one call at a time.
+	serial bool
 	// misses counts the tables that Table has had to describe, and renewals those that Explain has described again.
 	misses, renewals atomic.Int64
 }
@@ -45,26 +51,6 @@ type Source struct {
 // New returns a source that describes tables when it first needs them.
 func New(d *Dialect, e Engine) *Source {
 	return &Source{dialect: d, engine: e, tables: new(cache[string, *Table])}
-}
-
-// Serial returns a source like s that makes one call at a time to an engine, as a transaction needs.
-func Serial(s *Source, e Engine) connection.Source {
-	return &serial{source: Source{dialect: s.dialect, engine: e, tables: s.tables}, turn: make(chan struct{}, 1)}
-}
-
-type serial struct {
-	source Source
-	turn   chan struct{}
-}
-
-func (s *serial) Fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-		return s.source.Fetch(ctx, reads)
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }
 
 // Tables implements [connection.Describer].
@@ -112,6 +98,9 @@ func (s *Source) Column(ctx context.Context, table string, c connection.Column) 
 
 func (s *Source) table(ctx context.Context, name string) (*Table, error) {
 	if t, ok := s.tables.get(name); ok {
+		if expires := t.expires.Load(); !s.serial && int64(time.Since(started)) > expires && t.expires.CompareAndSwap(expires, nextExpiry()) {
+			go s.refresh(context.WithoutCancel(ctx), name)
+		}
 		return t, nil
 	}
 	if name != "" {
@@ -127,15 +116,35 @@ func (s *Source) table(ctx context.Context, name string) (*Table, error) {
 	return nil, fmt.Errorf("%w: %s", connection.ErrNoTable, name)
 }
 
+// lifetime is how long a description lasts. It bounds how long a change that breaks no statement goes
+// unnoticed, such as a new index or label.
+const lifetime = time.Minute
+
+var started = time.Now()
+
+func nextExpiry() int64 { return int64(time.Since(started) + lifetime) }
+
+// refresh replaces a description while reads go on with the old one, which stays if that fails.
+func (s *Source) refresh(ctx context.Context, name string) {
+	ctx, cancel := context.WithTimeout(ctx, CleanUpTime)
+	defer cancel()
+	if tables, _ := s.describe(ctx, name); len(tables) > 0 {
+		s.tables.put(name, tables[0])
+	}
+}
+
 func (s *Source) describe(ctx context.Context, name string) ([]*Table, error) {
 	tables, err := s.engine.Describe(ctx, name)
 	if err != nil {
 		return nil, fmt.Errorf("describing tables: %w", err)
 	}
 	for _, t := range tables {
+		t.expires.Store(nextExpiry())
 		for _, c := range t.Columns {
 			if c.Stored == connection.Null {
-				if c, err = s.column(ctx, t, connection.Column{Name: c.Info.Name}, false); err != nil {
+				if learned, err := s.column(ctx, t, connection.Column{Name: c.Info.Name}, false); err == nil {
+					c = learned
+				} else if !errors.Is(err, ErrStale) { // a view that cannot be read does not hide the other tables
 					return nil, err
 				}
 			}
@@ -169,13 +178,10 @@ func (s *Source) locate(ctx context.Context, t *Table, c connection.Column) (bas
 		}
 		base.Computed, base.Info.Nullable = true, true
 	} else if base = t.find(c.Name, s.dialect); base == nil {
-		if c.Name != "" {
-			s.tables.forget(t.Info.Name) // it may be added before the next try
-		}
-		return nil, connection.ErrNoColumn
+		return nil, Stale(connection.ErrNoColumn) // it may have been added since
 	}
-	if c.Path == "" || base.Refusal != nil {
-		return base, base.Refusal
+	if c.Path == "" {
+		return base, nil
 	}
 	if k := base.Info.Kind; k != connection.JSON && k != connection.Text && base.Stored != connection.Null {
 		return nil, fmt.Errorf("a path needs a column of JSON, not of %s", base.Info.Type)
