@@ -118,3 +118,12 @@ func TestAPartThatIsRuledOutGetsNoCall(t *testing.T) {
 		t.Errorf("it was asked for %+v", w.servers[0].reads)
 	}
 }
+
+func TestASecondRoundAloneCanShowThatThereIsMore(t *testing.T) {
+	w := shards(8)
+	for row := range 51 {
+		w.insert(3, item{sort: [2]int{row}, id: row})
+	}
+	wantOutcome(t, w.page(ask(connection.Paging{First: new(50)})), outcome{Serials: serials(w.items[:50]), Next: true})
+	wantOutcome(t, w.page(ask(connection.Paging{Last: new(51)})), outcome{Serials: serials(w.items)})
+}

@@ -32,13 +32,13 @@ type tester interface {
 	Fatalf(format string, args ...any)
 }
 
-func wantError(t tester, err error, code connection.Code) *connection.Error {
+func wantError(t tester, err error, code connection.Code) connection.Error {
 	t.Helper()
 	e, ok := errors.AsType[*connection.Error](err)
 	if !ok || e.Code != code {
 		t.Fatalf("got the error %#v, want %s", err, code)
 	}
-	return e
+	return *e
 }
 
 var (

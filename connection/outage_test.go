@@ -123,7 +123,7 @@ func TestAFailureFailsThePageByDefault(t *testing.T) {
 	w.servers[0].health, w.servers[2].health = down, down
 	p := w.page(ask(connection.Paging{}))
 	e := wantError(t, p.Err, connection.SourceUnavailable)
-	if !slices.Equal(e.Sources, []string{"s000", "s002"}) || strings.Contains(e.Message, "private") || !errors.Is(e, errDown) || p.Edges != nil {
+	if !slices.Equal(e.Sources, []string{"s000", "s002"}) || strings.Contains(e.Message, "private") || !errors.Is(p.Err, errDown) || p.Edges != nil {
 		t.Errorf("got %+v with %v", e, p.Edges)
 	}
 }

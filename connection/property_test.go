@@ -9,32 +9,32 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 )
 
-func maybe(t *rapid.T, label string, low, high int) *int {
+func maybe(t *rapid.T, label string, high int) *int {
 	if rapid.Bool().Draw(t, "no "+label) {
 		return nil
 	}
-	return new(rapid.IntRange(low, high).Draw(t, label))
+	return new(rapid.IntRange(0, high).Draw(t, label))
 }
 
 // drawArguments takes its cursors from a page of the whole list, whose rows are all.
 func (w *world) drawArguments(t *rapid.T, whole connection.Page, all []item) (arguments, *connection.Request) {
-	a := arguments{first: maybe(t, "first", 0, 25), last: maybe(t, "last", 0, 25)}
+	a := arguments{first: maybe(t, "first", 25), last: maybe(t, "last", 25)}
 	r := ask(connection.Paging{First: a.first, Last: a.last})
 	if len(all) > 0 {
-		if i := maybe(t, "after", 0, len(all)-1); i != nil {
+		if i := maybe(t, "after", len(all)-1); i != nil {
 			a.after, r.After = &all[*i], cursorOf(whole, *i)
 		}
-		if i := maybe(t, "before", 0, len(all)-1); i != nil {
+		if i := maybe(t, "before", len(all)-1); i != nil {
 			*i = len(all) - 1 - *i
 			a.before, r.Before = &all[*i], cursorOf(whole, *i)
 		}
 	}
-	if a.seek = maybe(t, "seek", 0, 4); a.seek != nil && len(w.order) > 0 {
+	if a.seek = maybe(t, "seek", 4); a.seek != nil && len(w.order) > 0 {
 		r.Seek = integer(*a.seek)
 	} else {
 		a.seek = nil
 	}
-	if skip := maybe(t, "skip", 0, 10); skip != nil {
+	if skip := maybe(t, "skip", 10); skip != nil {
 		a.skip, r.Skip = *skip, *skip
 	}
 	return a, r

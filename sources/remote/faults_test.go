@@ -4,7 +4,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"errors"
-	"io"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -86,7 +86,7 @@ func TestFaultyServicesFailThePageByName(t *testing.T) {
 			w.Header().Set("Content-Encoding", "gzip")
 			var err error
 			for packed := gzip.NewWriter(w); err == nil; err = packed.Flush() {
-				io.WriteString(packed, strings.Repeat(" ", 1<<12))
+				fmt.Fprint(packed, strings.Repeat(" ", 1<<12))
 			}
 		}), rows, "over the limit of 65536 bytes"},
 		"fails": {replying(func(w http.ResponseWriter, _ *http.Request) {

@@ -80,7 +80,7 @@ func events(n int) http.Handler {
 }
 
 func canned(body string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, body) }
+	return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }
 }
 
 // describing replaces a service's description.

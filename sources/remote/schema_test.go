@@ -58,7 +58,7 @@ func validating(t *testing.T, service http.Handler) http.Handler {
 		}
 		maps.Copy(w.Header(), reply.Header())
 		w.WriteHeader(reply.Code)
-		w.Write(reply.Body.Bytes())
+		_, _ = w.Write(reply.Body.Bytes())
 	})
 }
 
@@ -88,7 +88,7 @@ func TestTheDocumentedExchangeIsTheRealOne(t *testing.T) {
 		if json.NewDecoder(r.Body).Decode(&got) != nil || json.Unmarshal(examples["request"], &want) != nil || !cmp.Equal(want, got) {
 			t.Errorf("the request (-documented +sent):\n%s", cmp.Diff(want, got))
 		}
-		w.Write(examples["reply"])
+		_, _ = w.Write(examples["reply"])
 	})))
 	q := byTime.Reversed()
 	q.Table, q.Match = "refunds", []connection.Column{{Name: "customer_id", Kind: connection.Int}}
