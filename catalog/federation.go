@@ -79,6 +79,20 @@ func (b *builder) checkStub(t *model.Type) {
 	}
 }
 
+// linkStub links a relation to another subgraph's entity. It reads nothing: the row has the entity's key.
+func (b *builder) linkStub(f *model.Field, u use, stub *model.Type) {
+	key := stub.EntityKeys[0].Target.Members[0].Match
+	target := &model.Target{Name: stub.Name, Members: []model.Member{{Type: stub, Match: key}}}
+	if !b.relate(f, u, target) {
+		return
+	}
+	if !slices.Equal(slices.Sorted(slices.Values(target.Members[0].Match)), slices.Sorted(slices.Values(key))) {
+		b.add(u.Position, "%s has no @rows, so a relation to it must give its whole @key; remove to, and list the key's values in from", stub.Name)
+		return
+	}
+	f.Target = b.share(target)
+}
+
 // federate prints the subgraph's schema, and then adds the fields that a gateway calls.
 func (b *builder) federate() {
 	for _, def := range b.doc.Definitions {

@@ -60,6 +60,10 @@ func (b *builder) linkRelation(f *model.Field) {
 		b.add(def.Position, "%s can have many rows; make its type %sConnection!, and add @paginate", f.Path(), node)
 		return
 	}
+	if t := b.model.Type(def.Type.Name()); t != nil && len(t.Tables) == 0 && len(t.EntityKeys) > 0 {
+		b.linkStub(f, u, t)
+		return
+	}
 	target := b.target(def.Type.Name(), def.Position)
 	if target == nil || !b.relate(f, u, target) {
 		return
@@ -106,8 +110,10 @@ func (b *builder) relate(f *model.Field, u use, target *model.Target) bool {
 	}
 	for i := range target.Members {
 		m, found := &target.Members[i], true
-		if m.Match = m.Type.Key; to != nil {
+		if to != nil {
 			m.Match, found = b.slots(m.Type, to, u.Position)
+		} else if m.Match == nil {
+			m.Match = m.Type.Key
 		}
 		ok = found && ok && b.checkPairs(u.Position, f.Owner, f.Slots, m.Type, m.Match)
 	}

@@ -58,11 +58,15 @@ func (r *request) load(ctx context.Context, b *bound, parents []connection.Paren
 		}
 		return results
 	}
-	v := &level{bound: b, parts: b.layout.Parts, branches: make([]branch, len(b.children))}
-	if b.field != nil {
+	v := &level{bound: b, branches: make([]branch, len(b.children))}
+	switch {
+	case b.layout == nil:
+		v.loadStubs(parents, results)
+	case b.field != nil:
+		v.parts = b.layout.Parts
 		r.loadPages(ctx, v, parents, results)
-	} else {
-		v.rows = make([]connection.Edge, 0, len(parents))
+	default:
+		v.parts, v.rows = b.layout.Parts, make([]connection.Edge, 0, len(parents))
 		for i, found := range b.layout.Find(ctx, parents, b.request.Narrow) {
 			if results[i] = (result{level: v, first: -1, err: found.Err}); found.Row != nil {
 				results[i].first, v.rows = len(v.rows), append(v.rows, found.Edge)
