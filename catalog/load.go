@@ -83,6 +83,8 @@ func (b *builder) gather() {
 		own := ours.Definitions.ForName(def.Name)
 		if first := b.defs[def.Name]; first != nil {
 			b.add(def.Position, "%s is already defined at %s:%d; rename one, or use \"extend\"", def.Name, first.Position.Src.Name, first.Position.Line)
+		} else if slices.Contains([]string{"Int", "Float", "String", "Boolean", "ID"}, def.Name) {
+			b.add(def.Position, "%s is a scalar of GraphQL's own; rename this type, or remove it", def.Name)
 		} else if own == nil || own.Kind != def.Kind || !slices.Equal(enumNames(own), enumNames(def)) {
 			b.define(def)
 		}

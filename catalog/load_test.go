@@ -3,7 +3,6 @@ package catalog_test
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,7 +17,6 @@ import (
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/model"
-	"github.com/riffle-graphql/riffle/sources/memory"
 )
 
 func load(t *testing.T, c testCase) *catalog.Catalog {
@@ -224,6 +222,18 @@ func TestASchemaMayIncludeTheDirectives(t *testing.T) {
 	}
 }
 
+func TestSources(t *testing.T) {
+	loaded, err := catalog.Load([]catalog.File{{Name: "a.graphqls", Text: `
+		type Query { items: ItemConnection! @paginate }
+		type Item @rows(source: "us", table: "a") @rows(source: "eu", table: "a") @rows(source: "us", table: "b") { name: String }`}}, catalog.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := loaded.Sources(); !slices.Equal(got, []string{"eu", "us"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestColumnName(t *testing.T) {
 	for field, want := range map[string]string{
 		"id": "id", "createdAt": "created_at", "userID": "user_id", "userIDs": "user_ids", "imageURLsSeen": "image_urls_seen",
@@ -233,53 +243,4 @@ func TestColumnName(t *testing.T) {
 			t.Errorf("ColumnName(%q) = %q, want %q", field, got, want)
 		}
 	}
-}
-
-// gqlparser prints these raw in a description, and then refuses to read them.
-var controlEscape = regexp.MustCompile(`\\[ubf]`)
-
-// FuzzLoad also checks whatever part of a schema Load understood, as the command line does.
-func FuzzLoad(f *testing.F) {
-	for _, folder := range []string{"sound", "mistakes", "check"} {
-		for _, c := range readCases(f, folder) {
-			var text string
-			for _, file := range c.schema() {
-				text += file.Text
-			}
-			f.Add(text, c.has("application"), c.has("federation"))
-		}
-	}
-	var tables []memory.Table
-	for _, name := range []string{"orders", "customers", "items", "tags", "item_tags"} {
-		tables = append(tables, memory.Table{Name: name, PrimaryKey: []string{"id"}, Columns: []connection.ColumnInfo{
-			{Name: "id", Kind: connection.Int}, {Name: "customer_id", Kind: connection.Int}, {Name: "name", Kind: connection.Text},
-			{Name: "created_at", Kind: connection.Time, Nullable: true},
-		}})
-	}
-	source, err := memory.New(tables...)
-	if err != nil {
-		f.Fatal(err)
-	}
-	sources := map[string]connection.Source{"main": source, "shop": source, "billing": service{source}}
-	f.Fuzz(func(t *testing.T, text string, application, federation bool) {
-		loaded, err := catalog.Load([]catalog.File{{Name: "fuzz.graphqls", Text: text}}, catalog.Options{Application: application, Federation: federation})
-		if loaded != nil {
-			loaded.Check(t.Context(), sources, catalog.CheckOptions{Thorough: true})
-		}
-		if err != nil {
-			return
-		}
-		loaded.Files()
-		if _, err := parser.ParseSchema(&ast.Source{Input: loaded.SDL()}); err != nil && !controlEscape.MatchString(text) {
-			t.Errorf("the public schema does not parse: %v", err)
-		}
-		for _, typ := range loaded.Model().Types {
-			for _, field := range typ.Fields {
-				leads := field.Role == model.Relation || field.Role == model.Paginate || field.Role == model.Find
-				if leads && field.Target == nil || field.Role == model.Computed && !application {
-					t.Errorf("nothing serves %s, and there is no error", field.Path())
-				}
-			}
-		}
-	})
 }

@@ -25,7 +25,9 @@ func (b *builder) checkRules() {
 			b.add(def.Position, "%s is empty; fill it in, or remove it", def.Name)
 		}
 		for _, field := range def.Fields {
-			b.checkField(def, field)
+			if field.Position.Src.Name != generated {
+				b.checkField(def, field)
+			}
 		}
 	}
 }
@@ -53,8 +55,10 @@ func (b *builder) checkField(def *ast.Definition, field *ast.FieldDefinition) {
 		b.checkInput(field.Name, field.Type, field.DefaultValue, field.Position)
 		return
 	}
-	if field.Directives.ForName("paginate") == nil {
+	if u, ok := find(field.Directives, "paginate"); !ok {
 		b.checkDefined(field.Type.Name(), field.Position)
+	} else if node := b.defs[b.nodeName(field, u)]; node != nil && isAllHidden(node) {
+		b.add(field.Position, "every field of %s is @hidden, so clients cannot see it; show one of them, or remove %s.%s", node.Name, def.Name, field.Name)
 	}
 	switch named := b.defs[field.Type.Name()]; {
 	case named == nil:

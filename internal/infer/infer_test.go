@@ -24,7 +24,7 @@ var update = flag.Bool("update", false, "rewrite the expected schemas in testdat
 func inferAndCheck(t interface {
 	Context() context.Context
 	Fatalf(string, ...any)
-}, databases map[string]database) (string, *catalog.Catalog, *catalog.Report) {
+}, databases map[string]database) (string, *catalog.Catalog) {
 	var described []infer.Source
 	sources := map[string]connection.Source{}
 	for name, db := range databases {
@@ -42,7 +42,7 @@ func inferAndCheck(t interface {
 	if len(report.Errors) > 0 {
 		t.Fatalf("%v\nin:\n%s", report.Errors, sdl)
 	}
-	return sdl, loaded, report
+	return sdl, loaded
 }
 
 func expect(t *testing.T, path, got string) {
@@ -85,7 +85,7 @@ func TestDatabases(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				sdl, _, _ := inferAndCheck(t, map[string]database{"main": create(t, engine, string(script))})
+				sdl, _ := inferAndCheck(t, map[string]database{"main": create(t, engine, string(script))})
 				expect(t, filepath.Join("testdata", name+"."+engine+".graphqls"), sdl)
 			})
 		}
@@ -94,7 +94,7 @@ func TestDatabases(t *testing.T) {
 
 func TestSeveralSources(t *testing.T) {
 	const users = "CREATE TABLE users (id integer PRIMARY KEY);"
-	sdl, _, _ := inferAndCheck(t, map[string]database{
+	sdl, _ := inferAndCheck(t, map[string]database{
 		"shop":       create(t, "postgres", users+"CREATE TABLE orders (id integer PRIMARY KEY, user_id integer UNIQUE REFERENCES users);"),
 		"billing-eu": create(t, "sqlite", users+"CREATE TABLE shop_users (id integer PRIMARY KEY);"),
 	})

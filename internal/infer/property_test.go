@@ -77,7 +77,7 @@ func TestMain(m *testing.M) {
 func TestAnyDatabasePassesItsCheckAndKeepsItsSecrets(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		script := randomScript(r)
-		sdl, loaded, _ := inferAndCheck(r, map[string]database{"main": create(t, "sqlite", script)})
+		sdl, loaded := inferAndCheck(r, map[string]database{"main": create(t, "sqlite", script)})
 		for _, typ := range loaded.Model().Types {
 			for _, f := range typ.Fields {
 				// A relation may start from a secret, but nothing that a client sees or gives may reach one.

@@ -11,6 +11,8 @@ CREATE TABLE kinds (
 );
 CREATE INDEX ON kinds (mood, id);
 CREATE INDEX ON kinds (flag, instant NULLS FIRST, id);
+CREATE INDEX ON kinds (day DESC, id DESC);
+CREATE INDEX ON kinds (tiny, exact DESC NULLS LAST, id DESC);
 CREATE INDEX ON kinds (raw, id);
 CREATE INDEX ON kinds (numbers, id);
 CREATE INDEX ON kinds (docb, id);

@@ -33,7 +33,7 @@ CREATE TABLE orders (
 );
 CREATE INDEX orders_placed ON orders (placed_on, id);
 CREATE INDEX orders_status ON orders (status, shipped_on, id);
-CREATE INDEX orders_customer ON orders (customer_id, placed_on DESC, id DESC);
+CREATE INDEX orders_customer ON orders (customer_id, placed_on, id);
 CREATE TABLE order_lines (
   order_id bigint NOT NULL,
   product_sku varchar(20) NOT NULL,

@@ -1,0 +1,198 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/nearest"
+)
+
+// tableFacts is what a source says of one table of one type.
+type tableFacts struct {
+	Report
+	checker *checker
+	typ     *model.Type
+	table   model.Table
+	// source is nil if the table cannot be checked. describer and info are nil too for a service.
+	source    connection.Source
+	describer connection.Describer
+	info      *connection.Table
+	// columns has an entry for each slot that was found.
+	columns map[int]connection.ColumnInfo
+}
+
+func (t *tableFacts) read(ctx context.Context) {
+	name, at := t.table.Source, t.table.Position
+	source, ok := t.checker.sources[name]
+	if !ok {
+		known := slices.Sorted(maps.Keys(t.checker.sources))
+		t.Errors.add(at, "there is no source %q; %s", name, nearest.Or(name, known, "add it with --source "+name+"=URL"))
+		return
+	}
+	if slices.Contains(t.checker.Skip, name) {
+		return
+	}
+	if t.describer, ok = source.(connection.Describer); !ok {
+		if t.checkService(); len(t.Errors) == 0 {
+			t.source = source
+		}
+		return
+	}
+	info, err := t.describer.Table(ctx, t.table.Name)
+	if errors.Is(err, connection.ErrNoTable) {
+		t.Errors.add(at, "the source %q has no table %q; %s", name, t.table.Name,
+			nearest.Or(t.table.Name, t.checker.tableNames[name](), "check the name, and that this user may read it"))
+		return
+	} else if err != nil {
+		t.Errors.add(at, "cannot read %s: %v", t, err)
+		return
+	}
+	t.source, t.info, t.columns = source, info, map[int]connection.ColumnInfo{}
+	for _, f := range t.typ.Fields {
+		if f.Role == model.Column {
+			t.checkColumn(ctx, f)
+		}
+	}
+	t.checkKey(ctx)
+	t.checkConditions(ctx)
+}
+
+func (t *tableFacts) String() string {
+	return fmt.Sprintf("the table %q of %s", t.table.Name, t.table.Source)
+}
+
+// checkConditions tries the type's own SQL, so that a mistake in it is reported once, and even if only
+// node(id) leads to the type.
+func (t *tableFacts) checkConditions(ctx context.Context) {
+	try := func(at *ast.Position, what string, clause connection.Clause) {
+		if _, err := t.describer.Explain(ctx, &connection.Query{Table: t.table.Name, SQL: []connection.Clause{clause}}); err != nil {
+			t.Errors.add(at, "%s refuses the where of %s; mend its SQL: %v", t, what, err)
+			t.source = nil
+		}
+	}
+	if t.table.Where != "" {
+		try(t.table.Position, "@rows", connection.Clause{Text: []string{t.table.Where}})
+	}
+	if r := t.typ.Restrict; r != nil && r.SQL != nil {
+		try(t.typ.Position, "@restrict", withNoClaims(r))
+	}
+}
+
+// checkService checks a source that cannot describe itself, and so has no SQL and knows no kinds.
+func (t *tableFacts) checkService() {
+	service := func(at *ast.Position, what string) {
+		t.Errors.add(at, "the source %q is a service, and cannot run the SQL of %s; remove it, and have the service do that", t.table.Source, what)
+	}
+	if t.table.Where != "" {
+		service(t.table.Position, "where")
+	}
+	if r := t.typ.Restrict; r != nil && r.SQL != nil {
+		service(t.typ.Position, "@restrict")
+	}
+	for _, f := range t.typ.Fields {
+		if f.Role == model.Column && f.Column().SQL != "" {
+			service(f.Definition.Position, f.Path())
+		}
+	}
+	for _, c := range t.typ.Columns {
+		if c.Kind == connection.Null {
+			t.Errors.add(t.table.Position, "the source %q is a service, and cannot say what type %q has; give %s a field for it, such as rowId: BigInt! @column(name: %q) @hidden",
+				t.table.Source, c, t.typ.Name, c.Name)
+		}
+	}
+}
+
+func (t *tableFacts) describe(ctx context.Context, slot int, at *ast.Position, remedy string) (connection.ColumnInfo, bool) {
+	c := t.typ.Columns[slot]
+	info, err := t.describer.Column(ctx, t.table.Name, c)
+	switch {
+	case errors.Is(err, connection.ErrNoColumn) && c.Name != "":
+		known := namesOf(t.info.Columns, func(c connection.ColumnInfo) string { return c.Name })
+		if hint := nearest.Or(c.Name, known, ""); hint != "" {
+			remedy = hint + " If so, " + remedy
+		}
+		t.Errors.add(at, "%s has no column %q; %s", t, c.Name, remedy)
+	case err != nil:
+		t.Errors.add(at, "cannot read %q of %s: %v", c, t, err)
+	default:
+		t.columns[slot] = info
+	}
+	return info, err == nil
+}
+
+func (t *tableFacts) checkColumn(ctx context.Context, f *model.Field) {
+	at, c := f.Definition.Position, f.Column()
+	info, ok := t.describe(ctx, f.Slots[0], at, `name it with @column(name: "…")`)
+	if !ok {
+		return
+	}
+	fits := shows(f.Scalar, info.Kind)
+	if f.Scalar.Depth > 0 {
+		fits = info.Kind == connection.List && shows(f.Scalar, info.Item)
+	}
+	if !fits {
+		remedy := "make it " + ScalarFor(info)
+		if f.Scalar.Format == model.Enum && info.Kind == connection.Int {
+			remedy += ", or give each value of " + f.Scalar.Name + " its number with @stored(as: …)"
+		}
+		t.Errors.add(at, "%s is %s, and %q of %s is %s; %s", f.Path(), f.Definition.Type, c, t, info.Type, remedy)
+		delete(t.columns, f.Slots[0])
+		return
+	}
+	if f.Definition.Type.NonNull && info.Nullable && !f.Hidden && !t.info.View && c.SQL+c.Path == "" && !slices.Contains(t.typ.Key, f.Slots[0]) {
+		t.Warnings.add(at, "%s is non-null, and %q of %s allows NULL, which would fail its row; remove the !", f.Path(), c, t)
+	}
+	if f.Scalar.Format != model.Enum || info.Enum == nil {
+		return
+	}
+	for _, label := range info.Enum {
+		if _, ok := f.Scalar.Names[label]; !ok {
+			t.Errors.add(at, "%q of %s can be %q, and no value of %s is stored as that; add one, with @stored(as: %q)",
+				c, t, label, f.Scalar.Name, label)
+		}
+	}
+}
+
+func (t *tableFacts) checkKey(ctx context.Context) {
+	remedy := "name the columns that identify a row with @rows(keyColumns: […])"
+	if key := t.info.PrimaryKey; len(key) > 0 {
+		remedy = `give its key with @rows(keyColumns: ["` + strings.Join(key, `", "`) + `"])`
+	}
+	for _, slot := range t.typ.Key {
+		// A column that a field reads has been described, or reported.
+		if !slices.ContainsFunc(t.typ.Fields, func(f *model.Field) bool { return f.Role == model.Column && f.Slots[0] == slot }) {
+			t.describe(ctx, slot, t.table.Position, remedy)
+		}
+	}
+	switch key := t.typ.ColumnsAt(t.typ.Key); {
+	case !t.has(key...) || t.info.View:
+	case !t.unique(t.typ.Key):
+		t.Warnings.add(t.table.Position, "no unique index of %s makes %q a key, and rows that share one would fail a page; add one, or %s", t, key, remedy)
+	case slices.ContainsFunc(t.typ.Key, func(slot int) bool { return t.columns[slot].Nullable }):
+		t.Warnings.add(t.table.Position, "the key %q of %s allows NULL, which identifies no row; make it NOT NULL, or %s", key, t, remedy)
+	}
+}
+
+// unique reports whether an index keeps two rows from agreeing in these slots.
+func (t *tableFacts) unique(slots []int) bool {
+	outside := func(k connection.Key) bool {
+		return !slices.ContainsFunc(slots, func(slot int) bool { return k.Column.Name != "" && t.columns[slot].Name == k.Column.Name })
+	}
+	return slices.ContainsFunc(t.info.Indexes, func(i connection.Index) bool { return i.Unique && !slices.ContainsFunc(i.Keys, outside) })
+}
+
+// has reports whether a query of these columns can be tried.
+func (t *tableFacts) has(columns ...connection.Column) bool {
+	return t.source != nil && (t.describer == nil || !slices.ContainsFunc(columns, func(c connection.Column) bool {
+		_, found := t.columns[slices.Index(t.typ.Columns, c)]
+		return !found
+	}))
+}
