@@ -93,7 +93,8 @@ func (e engine) describe(ctx context.Context, database, name string) ([]*sqlsour
 
 func (d *description) table(database string, row []connection.Value, f flavor) *sqlsource.Table {
 	name := row[0].String()
-	t := &sqlsource.Table{SQL: dialect.Quote(name), NoOrs: f == vitess, MixedForwardOnly: f != mariaDB}
+	t := &sqlsource.Table{SQL: dialect.Quote(name)}
+	f.adapt(t)
 	t.Info = connection.Table{Name: name, Comment: row[3].String(), View: strings.HasSuffix(row[1].String(), "VIEW")}
 	if database != "" {
 		t.SQL, t.Info.Name = dialect.Quote(database)+"."+t.SQL, database+"."+name

@@ -34,6 +34,9 @@ func flavorOf(version string) flavor {
 	return mySQL
 }
 
+// adapt records what the server's planner cannot do.
+func (f flavor) adapt(t *sqlsource.Table) { t.NoOrs, t.MixedForwardOnly = f == vitess, f != mariaDB }
+
 // server is what a source and its snapshots share.
 type server struct {
 	db *sql.DB

@@ -18,17 +18,20 @@ import (
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 
-// The modes of TLS, by the names that the mysql client gives them.
+type mode int
+
+// The modes of TLS, as the mysql client names them, from the most lax.
 const (
-	disabled       = "DISABLED"
-	preferred      = "PREFERRED"
-	required       = "REQUIRED"
-	verifyCA       = "VERIFY_CA"
-	verifyIdentity = "VERIFY_IDENTITY"
+	unstated mode = iota
+	disabled
+	preferred
+	required
+	verifyCA
+	verifyIdentity
 )
 
 // modes holds what providers and other drivers call the modes, without punctuation.
-var modes = map[string]string{
+var modes = map[string]mode{
 	"disabled": disabled, "disable": disabled, "false": disabled, "0": disabled,
 	"preferred": preferred, "prefer": preferred,
 	"required": required, "require": required, "skipverify": required, "acceptinvalidcerts": required, "rejectunauthorizedfalse": required,
@@ -71,7 +74,8 @@ func parseURL(text string) (_ *driver.Config, connections int, err error) {
 		value, ok := values[len(values)-1], true
 		switch bare(name) {
 		case "sslmode", "ssl", "tls", "sslaccept", "usessl":
-			security.mode, ok = modes[bare(value)]
+			m := modes[bare(value)]
+			security.mode, ok = max(security.mode, m), m != unstated
 		case "sslca", "sslrootcert":
 			security.ca = value
 		case "sslcert":
@@ -103,16 +107,19 @@ func parseURL(text string) (_ *driver.Config, connections int, err error) {
 }
 
 // security is what a URL says about TLS.
-type security struct{ host, mode, ca, cert, key string }
+type security struct {
+	mode                mode
+	host, ca, cert, key string
+}
 
 func (s security) apply(c *driver.Config) error {
-	if s.mode == "" && s.ca != "" {
+	if s.mode == unstated && s.ca != "" {
 		s.mode = verifyCA
 	}
-	if s.mode == disabled || s.mode == "" && c.Net == "unix" {
+	if s.mode == disabled || s.mode == unstated && c.Net == "unix" {
 		return nil
 	}
-	c.AllowFallbackToPlaintext = s.mode == "" || s.mode == preferred
+	c.AllowFallbackToPlaintext = s.mode == unstated || s.mode == preferred
 	c.TLS = &tls.Config{ServerName: s.host, InsecureSkipVerify: s.mode != verifyIdentity}
 	if s.ca != "" {
 		pem, err := os.ReadFile(s.ca)

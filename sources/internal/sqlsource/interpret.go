@@ -216,6 +216,8 @@ func (s *Source) readLists(c *Column, item connection.Kind) {
 // fromJSON reads JSON as a kind. An array inside a list is a further dimension.
 func fromJSON(text string, kind, item connection.Kind) (connection.Value, bool) {
 	switch {
+	case text == "":
+		return connection.Value{}, false
 	case text == "null":
 		return connection.Value{}, true
 	case kind == connection.JSON:

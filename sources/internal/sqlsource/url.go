@@ -7,9 +7,10 @@ import (
 )
 
 var (
-	optionValue = regexp.MustCompile(`\?[\w-]+=.*`)
-	escapeMarks = strings.NewReplacer("@", "%40", "?", "%3F", "#", "%23", " ", "%20")
-	lonePercent = regexp.MustCompile(`%([0-9a-fA-F]{2})?`)
+	optionValue  = regexp.MustCompile(`\?[\w-]+=`)
+	slashFollows = regexp.MustCompile(`(^|@)[^&]*/`)
+	escapeMarks  = strings.NewReplacer("@", "%40", "?", "%3F", "#", "%23", " ", "%20")
+	lonePercent  = regexp.MustCompile(`%([0-9a-fA-F]{2})?`)
 )
 
 // EscapePassword escapes what people leave unescaped in the password of a URL. It refuses a slash there,
@@ -20,8 +21,9 @@ func EscapePassword(url string) (string, error) {
 		return url, nil
 	}
 	authority, path, _ := strings.Cut(rest, "/")
-	if strings.Contains(optionValue.ReplaceAllString(path, ""), "@") {
-		return "", errors.New("the URL has an @ after a slash; in a password, write / as %2F")
+	// An option's value may have one too, as in ?user=me@example.com, but then no slash follows it.
+	if before, after, found := strings.Cut(path, "@"); found && (!optionValue.MatchString(before) || slashFollows.MatchString(after)) {
+		return "", errors.New("the URL has an @ after a slash; in a password, write / as %2F, and in an option @ as %40")
 	}
 	at := strings.LastIndexByte(authority, '@')
 	if at < 0 {
