@@ -16,7 +16,8 @@ const (
 	maxExampleFields = 6
 )
 
-const exampleQuery = `# For the next page, put endCursor in the variable "after".
+const exampleQuery = `# For the next page, put endCursor in
+# the variable "after".
 query %s($after: String) {
   %s(first: %d, after: $after) {
     edges {
