@@ -64,11 +64,7 @@ func (e engine) flavor(ctx context.Context) (flavor, error) {
 	if f := e.known.Load(); f != 0 {
 		return flavor(f), nil
 	}
-	rows, err := e.on.QueryContext(ctx, "SELECT @@version")
-	if err != nil {
-		return 0, err
-	}
-	err = sqlsource.Scan(rows, &sqlsource.Statement{Row: func(row []connection.Value) error {
+	err := sqlsource.Query(ctx, e.on, sqlsource.Statement{SQL: "SELECT @@version", Row: func(row []connection.Value) error {
 		e.known.Store(int32(flavorOf(row[0].String())))
 		return nil
 	}}, true)
@@ -86,8 +82,7 @@ func (e engine) Run(ctx context.Context, statements []sqlsource.Statement) error
 	if err != nil {
 		return err
 	}
-	for i := range statements {
-		st := &statements[i]
+	for _, st := range statements {
 		switch err := e.run(ctx, f, st); {
 		case slices.Contains(outdated, number(err)):
 			return sqlsource.Stale(err)
@@ -104,17 +99,15 @@ func beyondASCII(v connection.Value) bool {
 	return v.Kind() == connection.Text && strings.ContainsFunc(v.String(), func(r rune) bool { return r > 127 })
 }
 
-func (e engine) run(ctx context.Context, f flavor, st *sqlsource.Statement) error {
+func (e engine) run(ctx context.Context, f flavor, st sqlsource.Statement) error {
 	// The driver answers a cancellation by hanging up, which the server does not notice while it works.
 	// The tag lets another connection find the query.
 	var tag string
 	if ctx.Done() != nil && f != vitess {
 		tag = "/* riffle " + strconv.FormatUint(rand.Uint64(), 36) + " */ "
 	}
-	rows, err := e.on.QueryContext(ctx, tag+e.withSettings(ctx, f, st.SQL), sqlsource.Args(st.Args)...)
-	if err == nil {
-		err = sqlsource.Scan(rows, st, true)
-	}
+	st.SQL = tag + e.withSettings(ctx, f, st.SQL)
+	err := sqlsource.Query(ctx, e.on, st, true)
 	if err != nil && ctx.Err() != nil && tag != "" {
 		e.stopping.RLock()
 		go e.stop(context.WithoutCancel(ctx), tag)

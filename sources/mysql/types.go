@@ -2,11 +2,8 @@ package mysql
 
 import (
 	"math"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
@@ -153,112 +150,5 @@ func floats(c *sqlsource.Column, bits int, top float64) {
 		c.Lift = func(v connection.Value, _ bool) (connection.Value, bool) {
 			return sqlsource.Widen(float32(v.Float())), true
 		}
-	}
-}
-
-// byteOrders are the collations that order text as its bytes in UTF-8. The other _bin ones ignore trailing spaces.
-var byteOrders = []string{"utf8mb4_0900_bin", "utf8mb4_nopad_bin", "utf8mb3_nopad_bin", "ascii_nopad_bin"}
-
-func texts(c *sqlsource.Column, collation string) {
-	c.Stored, c.Fit, c.Keyed = connection.Text, fitText, true
-	if !slices.Contains(byteOrders, collation) {
-		ownOrder(c, "it has the collation "+collation+"; give the column utf8mb4_0900_bin, or on MariaDB utf8mb4_nopad_bin")
-		seeks := !strings.HasSuffix(collation, "_bin")
-		c.Prefix = func(w *sqlsource.Writer, column, prefix string) {
-			if exactPrefix(w, column, prefix); seeks {
-				w.SQL(" AND ", column, " LIKE ").Bind("", connection.TextValue(escapeLike.Replace(prefix)+"%")).SQL(" ESCAPE '!'")
-			} else {
-				binaryRange(w, column, prefix)
-			}
-		}
-	}
-}
-
-// binaryRange seeks in a _bin collation, where the range that the server makes for LIKE stops short of
-// emoji. Padding puts "a\t" before "a", so the range starts at the prefix and a NUL.
-func binaryRange(w *sqlsource.Writer, column, prefix string) {
-	ascii := prefix[:len(prefix)-len(strings.TrimLeftFunc(prefix, func(r rune) bool { return ' ' < r && r < '~' }))]
-	if end, ok := sqlsource.Successor(ascii); ok {
-		start := ascii[:len(ascii)-1] + string(rune(ascii[len(ascii)-1]-1)) + "~"
-		w.SQL(" AND ", column, " > ").Bind("", connection.TextValue(start)).SQL(" AND ", column, " < ").Bind("", connection.TextValue(end))
-	}
-}
-
-// ownOrder is for a column, read as text, whose values only the server can compare.
-func ownOrder(c *sqlsource.Column, how string) {
-	c.Stored, c.Fit, c.Prefix = connection.Text, fitText, exactPrefix
-	c.Info.Collation, c.Compare, c.Keyed = how, nil, false
-}
-
-func fitText(v connection.Value) sqlsource.Fitted {
-	if !utf8.ValidString(v.String()) {
-		return sqlsource.Fitted{Place: sqlsource.Nowhere}
-	}
-	return sqlsource.Fitted{Value: v}
-}
-
-var escapeLike = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
-
-func exactPrefix(w *sqlsource.Writer, column, prefix string) {
-	w.SQL("LEFT(CAST(CONVERT(", column, " USING utf8mb4) AS BINARY), ").Int(len(prefix)).SQL(") = ").Bind("", connection.BytesValue([]byte(prefix)))
-}
-
-var (
-	quotedLabel   = regexp.MustCompile(`'((?:[^'\\]|''|\\.)*)'`)
-	unescapeLabel = strings.NewReplacer("''", "'", `\\`, `\`, `\n`, "\n", `\r`, "\r", `\0`, "\x00")
-)
-
-// labels reads them from a type such as enum('a','b').
-func labels(full string) []string {
-	var all []string
-	for _, m := range quotedLabel.FindAllStringSubmatch(full, -1) {
-		all = append(all, unescapeLabel.Replace(m[1]))
-	}
-	return all
-}
-
-// enum compares by rank, since the server sorts an enum by rank but compares it with text as text.
-// Rank 0 is the empty text that a lax server stores for a wrong label.
-func enum(c *sqlsource.Column, labels []string) {
-	c.Stored, c.Info.Enum, c.Info.Collation, c.Prefix = connection.Text, labels, sqlsource.EnumOrder, exactPrefix
-	c.Fit = func(v connection.Value) sqlsource.Fitted {
-		rank := slices.Index(labels, v.String()) + 1
-		if rank == 0 && v.String() != "" {
-			return sqlsource.Fitted{Place: sqlsource.Nowhere}
-		}
-		return sqlsource.Fitted{Value: connection.IntValue(int64(rank))}
-	}
-	// A value travels with its rank, which orders it outside its table and shows if the labels have changed.
-	c.Carry, c.Expected = "CONCAT(LPAD(CAST({} AS UNSIGNED), 5, '0'), {})", "one of the labels that the server lists"
-	c.Lift = func(v connection.Value, key bool) (connection.Value, bool) {
-		rank, err := strconv.Atoi(v.String()[:min(5, len(v.String()))])
-		if err != nil || rank > len(labels) {
-			return v, false
-		}
-		label := v.String()[5:]
-		// The catalog shows an emoji as a question mark.
-		return connection.TextValue(label), rank == 0 || labels[rank-1] == label || !key && strings.Contains(labels[rank-1], "?")
-	}
-	// Only equalities seek in an enum.
-	c.Test = func(w *sqlsource.Writer, column, op string, v connection.Value) {
-		first, last := int(v.Int()), int(v.Int())
-		switch op {
-		case "=", "<>":
-			w.SQL(column, " ", op, " ").Int(first)
-			return
-		case ">", ">=":
-			first, last = first+2-len(op), len(labels)
-		default:
-			first, last = 0, last-2+len(op)
-		}
-		if first > last {
-			w.SQL("FALSE")
-			return
-		}
-		w.SQL(column, " IN (").Int(first)
-		for rank := first + 1; rank <= last; rank++ {
-			w.SQL(", ").Int(rank)
-		}
-		w.SQL(")")
 	}
 }

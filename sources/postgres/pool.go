@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -47,7 +48,7 @@ func (p *pool) Run(ctx context.Context, statements []sqlsource.Statement) error 
 		statements = append([]sqlsource.Statement{settings}, statements...)
 	}
 	err = s.Run(ctx, statements)
-	if e, ok := errors.AsType[*pgconn.PgError](err); ok && (outdated(e) || e.Code[:2] == "42") {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok && (outdated(e) || strings.HasPrefix(e.Code, "42")) {
 		return sqlsource.Stale(err)
 	}
 	return err

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/pgtext"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 
@@ -116,7 +117,7 @@ func (s *session) encode(args []connection.Value) [][]byte {
 	for _, v := range args {
 		var param []byte
 		if start := len(s.text); !v.IsNull() {
-			s.text = appendText(s.text, v)
+			s.text = pgtext.Append(s.text, v)
 			param = s.text[start:]
 		}
 		s.params = append(s.params, param)
@@ -180,7 +181,7 @@ func (s *session) fail(err error) error {
 	case !ok:
 	case outdated(e):
 		generation.Add(1)
-	case strings.Contains(e.Where, "parameter $") && e.Code[0] == '2': // bad data, or a domain's constraint
+	case strings.Contains(e.Where, "parameter $") && strings.HasPrefix(e.Code, "2"): // bad data, or a domain's constraint
 		return &connection.Error{Code: connection.BadUserInput, Message: "a value does not fit the type of its column; correct the argument", Cause: err}
 	}
 	return err

@@ -106,14 +106,10 @@ func (s *Source) Stats() (open, inUse, limit int) { return sqlsource.Stats(s.db)
 type engine struct{ sqlsource.Querier }
 
 func (e engine) Run(ctx context.Context, statements []sqlsource.Statement) error {
-	for i := range statements {
-		st := &statements[i]
-		rows, err := e.QueryContext(ctx, st.SQL, sqlsource.Args(st.Args)...)
+	for _, st := range statements {
+		err := sqlsource.Query(ctx, e, st, false)
 		if code(err) == codes.SQLITE_ERROR {
 			return sqlsource.Stale(err)
-		}
-		if err == nil {
-			err = sqlsource.Scan(rows, st, false)
 		}
 		if err != nil {
 			return err

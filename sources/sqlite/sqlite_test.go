@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/riffle-graphql/riffle/internal/testdb"
 	"github.com/riffle-graphql/riffle/sources/internal/golden"
@@ -33,4 +35,29 @@ func TestStatementsCanBeEvictedWhileInUse(t *testing.T) {
 	if group.Wait(); len(p.statements) != maxPrepared {
 		t.Errorf("%d statements are kept", len(p.statements))
 	}
+}
+
+func TestANewIndexIsNoticedWithinAMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := testdb.SQLite(t)
+		db.Exec(t, "CREATE TABLE items (v INTEGER)")
+		s := New(db.SQL)
+		defer s.Close()
+		indexes := func() int {
+			table, err := s.Table(t.Context(), "items")
+			if err != nil {
+				t.Fatal(err)
+			}
+			synctest.Wait() // for a refresh that the call started
+			return len(table.Indexes)
+		}
+		indexes()
+		db.Exec(t, "CREATE INDEX by_v ON items (v)")
+		early := indexes()
+		time.Sleep(time.Minute + time.Second)
+		indexes()
+		if late := indexes(); early != 0 || late != 1 {
+			t.Errorf("%d indexes at once and %d after a minute, want 0 and 1", early, late)
+		}
+	})
 }

@@ -47,7 +47,7 @@ func declared(typ string) (stored, meant connection.Kind) {
 		return connection.Text, connection.Text
 	case has("BLOB"):
 		return connection.Bytes, connection.Bytes
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // SQLite looks for these four letters
 		return connection.Float, connection.Float
 	case has("DEC", "NUMERIC", "MONEY"):
 		return connection.Decimal, connection.Decimal

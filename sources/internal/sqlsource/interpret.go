@@ -3,8 +3,6 @@ package sqlsource
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -138,32 +136,6 @@ func liftBool(v connection.Value, key bool) (connection.Value, bool) {
 	return v.Convert(connection.Bool)
 }
 
-// liftJSON serves text that is not JSON as a JSON string.
-func liftJSON(v connection.Value, key bool) (connection.Value, bool) {
-	if parsed, err := connection.Parse(connection.JSON, v.String()); err == nil {
-		return parsed, !key || v.Kind() == connection.Text
-	}
-	return connection.JSONValue(JSON(connection.TextValue(v.String()))), !key && v.Kind() != connection.Bytes
-}
-
-// JSON spells a value as JSON.
-func JSON(v connection.Value) string {
-	switch k := v.Kind(); {
-	case k == connection.Null:
-		return "null"
-	case k == connection.List:
-		var items []string
-		for _, item := range v.Items() {
-			items = append(items, JSON(item))
-		}
-		return "[" + strings.Join(items, ",") + "]"
-	case k == connection.Bool || k == connection.JSON || k.ComparesWith(connection.Int) && amount(v) != nil:
-		return v.String()
-	}
-	quoted, _ := json.Marshal(v.String()) // a string always marshals
-	return string(quoted)
-}
-
 func (c *Column) readUUIDs(samples []connection.Value) {
 	spell := func(v connection.Value) connection.Value { return connection.BytesValue(v.Bytes()) }
 	c.Expected = "a UUID of 16 bytes"
@@ -192,68 +164,3 @@ func (c *Column) readUUIDs(samples []connection.Value) {
 
 // orderBySpelling is for text of one width and shape, which collations order as its bytes are ordered.
 func (c *Column) orderBySpelling() { c.Info.Collation, c.Compare = "", connection.Compare }
-
-func (s *Source) readLists(c *Column, item connection.Kind) {
-	item = cmp.Or(item, connection.JSON)
-	stored, kind := c.Fit, c.Stored
-	c.Info.Item, c.Info.Unordered, c.Expected = item, true, "a JSON array of "+item.String()+" items"
-	c.Fit = func(v connection.Value) Fitted {
-		text, _ := connection.Parse(kind, JSON(v))
-		return stored(text)
-	}
-	c.Lift = func(v connection.Value, _ bool) (connection.Value, bool) {
-		return fromJSON(v.String(), connection.List, item)
-	}
-	c.Contains = func(w *Writer, column string, v connection.Value) {
-		if v, ok := v.Convert(item); ok && !strings.Contains(v.String(), "\x00") {
-			s.dialect.ContainsJSON(w, column, connection.TextValue(JSON(connection.ListValue(v))))
-		} else {
-			w.SQL("FALSE")
-		}
-	}
-}
-
-// fromJSON reads JSON as a kind. An array inside a list is a further dimension.
-func fromJSON(text string, kind, item connection.Kind) (connection.Value, bool) {
-	switch {
-	case text == "":
-		return connection.Value{}, false
-	case text == "null":
-		return connection.Value{}, true
-	case kind == connection.JSON:
-		return connection.JSONValue(text), true
-	case kind == connection.List || text[0] == '[':
-		var raw []json.RawMessage
-		ok := json.Unmarshal([]byte(text), &raw) == nil
-		items := make([]connection.Value, len(raw))
-		for i := 0; ok && i < len(raw); i++ {
-			items[i], ok = fromJSON(string(raw[i]), item, item)
-		}
-		return connection.ListValue(items...), ok
-	case text[0] == '"' && json.Unmarshal([]byte(text), &text) != nil:
-		return connection.Value{}, false
-	}
-	return connection.TextValue(text).Convert(kind)
-}
-
-var plainKey = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
-// JSONPath spells the steps of a path as SQLite and MySQL take them. Digits are an index into an array.
-func JSONPath(steps []string) string {
-	path := "$"
-	for _, step := range steps {
-		if IsIndex(step) {
-			path += "[" + step + "]"
-		} else if plainKey.MatchString(step) { // as people write it in an index, which must match letter for letter
-			path += "." + step
-		} else {
-			path += `."` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(step) + `"`
-		}
-	}
-	return path
-}
-
-// IsIndex reports whether a step of a path is an index into an array.
-func IsIndex(step string) bool {
-	return step != "" && len(step) < 10 && strings.Trim(step, "0123456789") == ""
-}

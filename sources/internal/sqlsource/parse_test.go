@@ -78,7 +78,7 @@ func FuzzList(f *testing.F) {
 	f.Add(`["a", null, ["b"], 1]`)
 	f.Add("")
 	f.Fuzz(func(t *testing.T, text string) {
-		if v, ok := fromJSON(text, connection.List, connection.Text); ok && (!json.Valid([]byte(text)) || !json.Valid([]byte(JSON(v)))) {
+		if v, ok := readList([]byte(text), connection.Text); ok && (!json.Valid([]byte(text)) || !json.Valid([]byte(JSON(v)))) {
 			t.Errorf("%q is read as %s", text, v)
 		}
 	})

@@ -1,15 +1,20 @@
 package sqlsource
 
 import (
-	"database/sql"
+	"context"
 	"fmt"
+	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
 )
 
-// Scan passes the rows of a statement that database/sql ran to its Row, and closes them.
-// If bytesAreText, the driver gives text as bytes, and only the statement can tell the two apart.
-func Scan(rows *sql.Rows, st *Statement, bytesAreText bool) error {
+// Query runs a statement through database/sql. If bytesAreText, the driver gives text as bytes, and
+// only the statement can tell the two apart.
+func Query(ctx context.Context, on Querier, st Statement, bytesAreText bool) error {
+	rows, err := on.QueryContext(ctx, st.SQL, args(st.Args)...)
+	if err != nil {
+		return err
+	}
 	defer rows.Close()
 	names, err := rows.Columns()
 	if err != nil {
@@ -61,13 +66,12 @@ func (c *cell) Scan(src any) (err error) {
 	return err
 }
 
-// Args gives stored values to a driver of database/sql.
-func Args(values []connection.Value) []any {
-	args := make([]any, len(values))
+func args(values []connection.Value) []any {
+	all := make([]any, len(values))
 	for i, v := range values {
-		args[i] = arg(v)
+		all[i] = arg(v)
 	}
-	return args
+	return all
 }
 
 func arg(v connection.Value) any {
@@ -85,4 +89,19 @@ func arg(v connection.Value) any {
 	default:
 		return v.String()
 	}
+}
+
+// Texts copies bytes into strings that share blocks of memory.
+type Texts struct{ block strings.Builder }
+
+// Copy returns b as a string.
+func (t *Texts) Copy(b []byte) string {
+	if t.block.Cap()-t.block.Len() < len(b) {
+		size := max(len(b), min(2*t.block.Cap(), 32<<10), 1<<10)
+		t.block = strings.Builder{}
+		t.block.Grow(size)
+	}
+	start := t.block.Len()
+	t.block.Write(b)
+	return t.block.String()[start:]
 }

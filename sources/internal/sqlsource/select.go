@@ -307,7 +307,7 @@ func (p *page) lateral(branches []branch, equals [][]connection.Value) {
 		for j, equal := range equals {
 			values[j] = equal[i]
 		}
-		p.comma(i).Bind(c.ArrayParam, connection.ListValue(values...))
+		p.comma(i).hidden(c, values)
 	}
 	p.SQL(") WITH ORDINALITY _u(")
 	for i := range p.q.match {
@@ -316,6 +316,12 @@ func (p *page) lateral(branches []branch, equals [][]connection.Value) {
 	p.SQL("_n), LATERAL (")
 	p.whole(branches, false)
 	p.SQL(") _p")
+}
+
+// hidden binds an array whose length the planner cannot see. If it sees a short one, PostgreSQL takes
+// its kept plan for the worse, and spends more on planning each statement anew than on running it.
+func (w *Writer) hidden(c *Column, values []connection.Value) *Writer {
+	return w.SQL("(SELECT ").Bind(c.ArrayParam, connection.ListValue(values...)).SQL(")")
 }
 
 // unions writes one statement for many reads, each of which has its branches.
@@ -352,7 +358,11 @@ func (p *page) lookUp(values []connection.Value) {
 	p.columns(nil, true)
 	p.SQL(", ", c.Output.Of(c.Carry.Of(c.SQL))).from(p.q, p.q.path.index.Hint)
 	p.where(func() {
-		p.and().test(test{column: c, op: among, values: values})
+		if p.and(); c.ArrayParam == "" {
+			p.test(test{column: c, op: among, values: values})
+		} else { // without coalesce, ANY would go through the subquery's rows and not the array's items
+			p.SQL(c.SQL, " = ANY(coalesce(").hidden(c, values).SQL("))")
+		}
 		for _, t := range p.q.tests {
 			p.and().test(t)
 		}

@@ -12,31 +12,6 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 )
 
-// Table is a table or a view, with what has been learned of it.
-type Table struct {
-	Info connection.Table
-	// SQL is its name in a statement.
-	SQL string
-	// Columns are in the order of Info.Columns, which is filled from them.
-	Columns []*Column
-	Indexes []*Index
-	// OtherIndexes names those that serve no order.
-	OtherIndexes []string
-	// Indirect is true if indexes of other tables may serve it, as with a view.
-	Indirect bool
-	// NoIndex says what to do instead, if it cannot have an index.
-	NoIndex string
-	// NoOrs overrules Dialect.Ors, for a server that rewrites them into a form that does not seek.
-	NoOrs bool
-	// MixedForwardOnly is true if the server cannot seek backward in an index whose keys run both ways.
-	MixedForwardOnly bool
-
-	// expires is when to describe it again, as a time since the program started.
-	expires atomic.Int64
-	columns cache[connection.Column, *Column]
-	paths   cache[string, *path]
-}
-
 // Source is a [connection.Source] and a [connection.Describer] over an engine.
 type Source struct {
 	dialect *Dialect
@@ -192,45 +167,4 @@ func (s *Source) locate(ctx context.Context, t *Table, c connection.Column) (bas
 	}
 	column.Computed, column.Info.Nullable, column.Info.Name = true, true, c.Name
 	return column, nil
-}
-
-// Named returns a column of the table, or nil.
-func (t *Table) Named(name string) *Column {
-	for _, c := range t.Columns {
-		if c.Info.Name == name {
-			return c
-		}
-	}
-	return nil
-}
-
-func (t *Table) find(name string, d *Dialect) *Column {
-	i := slices.IndexFunc(t.Columns, func(c *Column) bool { return strings.EqualFold(c.Info.Name, name) })
-	if c := t.Named(name); c != nil || i < 0 || !d.FoldsCase {
-		return c
-	}
-	return t.Columns[i]
-}
-
-// AddIndex records an index for the planner and for callers. The engine keeps the columns of tail after
-// its keys, as InnoDB does the primary key.
-func (t *Table) AddIndex(index connection.Index, hint string, tail []connection.Key, quote func(string) string) {
-	added := &Index{Name: index.Name, Hint: hint}
-	for _, key := range slices.Concat(index.Keys, tail) {
-		sql := Parenthesize(key.Column.SQL)
-		if key.Column.SQL == "" {
-			sql = quote(key.Column.Name)
-		}
-		if !slices.ContainsFunc(added.Keys, func(k IndexKey) bool { return k.SQL == sql }) {
-			added.Keys = append(added.Keys, IndexKey{sql, key.Direction})
-		}
-	}
-	if index.Unique {
-		added.Unique = min(len(index.Keys), len(added.Keys))
-	}
-	if len(index.Keys) > 0 {
-		t.Info.Indexes, t.Indexes = append(t.Info.Indexes, index), append(t.Indexes, added)
-	} else {
-		t.OtherIndexes = append(t.OtherIndexes, index.Name)
-	}
 }

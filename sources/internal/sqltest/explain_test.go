@@ -113,7 +113,7 @@ func TestExplainRefusesWrongSQL(t *testing.T) {
 		db.Exec(t, fmt.Sprintf(itemsSQL, "items"))
 		s := open(t, db)
 		for want, q := range map[string]query{
-			"nmae":   {SQL: []connection.Clause{{Text: []string{"nmae = ", ""}, Values: values(null)}}},
+			"absent": {SQL: []connection.Clause{{Text: []string{"absent = ", ""}, Values: values(null)}}},
 			"syntax": {SQL: []connection.Clause{{Text: []string{"a = = 1"}}}},
 			"titel":  {Columns: []connection.Column{{SQL: "lower(titel)"}}},
 			"max(a)": {Columns: []connection.Column{{SQL: "max(a)"}}},

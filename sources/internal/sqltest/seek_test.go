@@ -184,3 +184,21 @@ func TestADeepPageReadsAboutAPage(t *testing.T) {
 		}
 	})
 }
+
+func TestAPrefixSeeksInAnyCollation(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, db *testdb.DB) {
+		collations := map[string][2]string{"postgres": {`"C"`, `"en-x-icu"`}, "mysql": {"utf8mb4_bin", "utf8mb4_general_ci"}, "sqlite": {"BINARY", "NOCASE"}}[db.Engine]
+		db.Exec(t, fmt.Sprintf(`CREATE TABLE words (id integer PRIMARY KEY, a varchar(9) COLLATE %s NOT NULL, b varchar(9) COLLATE %s NOT NULL);
+			INSERT INTO words SELECT i, concat('w', i), concat('W', i) FROM %s ORDER BY 1`, collations[0], collations[1], numbers(10_000)))
+		if createIndexes(t, db, "words (a, id)", "words (b, id)"); db.Engine == "postgres" {
+			db.Exec(t, "CREATE INDEX ON words (b text_pattern_ops); ANALYZE")
+		}
+		m := newMeter(t, db)
+		for column, prefix := range map[string]string{"a": "w777", "b": "W777"} {
+			r := read{Query: &query{Table: "words", Order: orderBy(column + ", id"), Where: where(column, connection.Prefix, text(prefix))}, Limit: 21}
+			if work := m.worst(t, r); work > m.perPage {
+				t.Errorf("a prefix of %s takes %d, and a seek at most %d", column, work, m.perPage)
+			}
+		}
+	})
+}

@@ -55,6 +55,14 @@ func TestAFetchIsOneRoundTripOnPostgres(t *testing.T) {
 		same(t, "statements, "+when, len(log.Take(t)), 3)
 	}
 
+	db.Exec(t, "INSERT INTO items SELECT i, i FROM generate_series(501, 20000) i; CREATE INDEX ON items (p, id); ANALYZE items")
+	for range 20 {
+		fetchAll(t, s, reads[:6]...)
+	}
+	var planned int
+	must(t, pool.QueryRow(t.Context(), "SELECT max(custom_plans) FROM pg_prepared_statements WHERE statement LIKE '%FROM items%'").Scan(&planned))
+	same(t, "plans made for small levels, of which PostgreSQL tries five", planned, 5)
+
 	// Each limit is a statement of its own, and the session keeps only so many.
 	for limit := 1; limit <= 400; limit++ {
 		same(t, "rows", len(fetch(t, s, read{Query: &query{Table: "items", Order: orderBy("id")}, Limit: limit})), limit)

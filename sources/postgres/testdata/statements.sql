@@ -99,7 +99,7 @@ SELECT count(*)
 
 -- A level of nested pages
 SELECT _p._0, _p._1, _p._2, _u._n
-  FROM unnest($1::int8[]) WITH ORDINALITY _u(_e0, _n), LATERAL (SELECT "made" AS _0, "id" AS _1, "status" AS _2
+  FROM unnest((SELECT $1::int8[])) WITH ORDINALITY _u(_e0, _n), LATERAL (SELECT "made" AS _0, "id" AS _1, "status" AS _2
   FROM orders
   WHERE "owner" = ANY(ARRAY[_u._e0])
   ORDER BY "owner" DESC, "made" DESC, "id" DESC LIMIT 6) _p;
@@ -108,12 +108,12 @@ SELECT _p._0, _p._1, _p._2, _u._n
 -- A level of look-ups
 SELECT "status" AS _0, "id"
   FROM orders
-  WHERE "id" = ANY($1::int8[]);
+  WHERE "id" = ANY(coalesce((SELECT $1::int8[])));
 -- with [[1, 2]]
 
 -- Through a link
 SELECT _p._0, _p._1, _u._n
-  FROM unnest($1::int8[]) WITH ORDINALITY _u(_e0, _n), LATERAL (SELECT _link._l1 AS _0, "status" AS _1
+  FROM unnest((SELECT $1::int8[])) WITH ORDINALITY _u(_e0, _n), LATERAL (SELECT _link._l1 AS _0, "status" AS _1
   FROM (SELECT "owner" AS _l0, "item" AS _l1
   FROM stars) _link JOIN orders ON "id" = _link._l1
   WHERE _link._l0 = ANY(ARRAY[_u._e0])

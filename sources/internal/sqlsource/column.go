@@ -1,0 +1,58 @@
+package sqlsource
+
+import (
+	"github.com/riffle-graphql/riffle/connection"
+)
+
+// Type says how to compare and read the values of a column. A stored value is one in the form that the
+// engine binds and returns, such as text for a time in SQLite.
+type Type struct {
+	// Stored is the kind of the column where no other is asked for. It is Null if only the rows can tell.
+	Stored connection.Kind
+	// Fit finds the place among stored values of a value that compares with the column's kind.
+	Fit func(connection.Value) Fitted
+	// Compare orders stored values as the engine does. It is nil if only the engine knows.
+	Compare func(a, b connection.Value) int
+	// Lift, if set, reads a stored value other than NULL. A key must be one that Fit gives back exactly.
+	Lift func(v connection.Value, key bool) (connection.Value, bool)
+	// Expected tells a client what Lift wants.
+	Expected string
+	// Keyed is true if stored values are equal just when they are ==.
+	Keyed bool
+
+	// Param surrounds a parameter, and ArrayParam one that holds a list of values.
+	Param, ArrayParam Template
+	// Carry surrounds the column on its way to a sort outside its table, and Output on its way to the driver.
+	Carry, Output Template
+	// Test, if set, writes a comparison in place of the plain operator.
+	Test func(w *Writer, column, op string, v connection.Value)
+	// Prefix writes a test for a prefix. It is nil if a range of bytes does that.
+	Prefix func(w *Writer, column, prefix string)
+	// Contains writes a test that a list holds an item.
+	Contains func(w *Writer, column string, item connection.Value)
+	// NoIndex says what to do instead, if no index can hold the column.
+	NoIndex string
+}
+
+// Column is a column, expression or path, ready for use in SQL.
+type Column struct {
+	Info connection.ColumnInfo
+	Type
+	SQL string
+	// Computed is true if SQL is more than a name, so that only the planner knows its indexes.
+	Computed bool
+	// Collate names the collation, for the dialect's own use.
+	Collate string
+
+	// unlearned is true if the type depends on values, and the column had none.
+	unlearned bool
+}
+
+// fit places any value but NULL among the column's stored values.
+func (c *Column) fit(v connection.Value) Fitted {
+	converted, ok := v.Convert(c.Info.Kind)
+	if !ok {
+		return Fitted{Place: Nowhere}
+	}
+	return c.Fit(converted)
+}

@@ -1,0 +1,53 @@
+package sqlsource
+
+import (
+	"context"
+	"slices"
+)
+
+// probe asks the planner for the index that serves most of a shape, where the catalog cannot say.
+// The columns in front go in ORDER BY, since a planner would pass any index that it can filter.
+func (s *Source) probe(ctx context.Context, sh *shape) (*Index, error) {
+	ideal, _ := sh.ideal(s.dialect)
+	fronts, order := ideal[:len(sh.fronts)], ideal[len(sh.fronts):]
+	for n := len(order); n >= 0 && n+len(fronts) > 0; n-- {
+		for _, front := range arrangements(fronts) {
+			for _, keys := range withReverse(front, order[:n]) {
+				index, err := s.engine.Probe(ctx, sh.table, s.dialect.list(keys))
+				if index != nil {
+					index.Keys = keys
+				}
+				if index != nil || err != nil {
+					return index, err
+				}
+			}
+		}
+	}
+	return nil, nil
+}
+
+// arrangements lists the orders of up to three keys. More keys stay as they are.
+func arrangements(keys []IndexKey) [][]IndexKey {
+	if len(keys) < 2 || len(keys) > 3 {
+		return [][]IndexKey{keys}
+	}
+	var all [][]IndexKey
+	for i := range keys {
+		for _, rest := range arrangements(slices.Concat(keys[:i], keys[i+1:])) {
+			all = append(all, slices.Concat(keys[i:i+1], rest))
+		}
+	}
+	return all
+}
+
+// withReverse puts an order after the keys in front, running each way that an index may hold it.
+func withReverse(front, order []IndexKey) [][]IndexKey {
+	forward, backward := slices.Concat(front, order), slices.Concat(front, order)
+	if len(front) == 0 || len(order) == 0 {
+		return [][]IndexKey{forward}
+	}
+	for i := len(front); i < len(backward); i++ {
+		backward[i].Direction = backward[i].Reversed()
+	}
+	return [][]IndexKey{forward, backward}
+}
