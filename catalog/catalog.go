@@ -41,6 +41,9 @@ func (c *Catalog) Sources() []string {
 			names = append(names, table.Source)
 		}
 	}
+	for f := range c.model.ReadModels() {
+		names = append(names, f.Connection.ReadModel.Source)
+	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }

@@ -19,6 +19,8 @@ type CheckOptions struct {
 	Thorough bool
 	// Skip names sources to leave unchecked, such as those that are down.
 	Skip []string
+	// SkipReadModels leaves read models unchecked, as when one is about to be built.
+	SkipReadModels bool
 }
 
 // Report is what a check found. The schema can be served if Errors is empty.
@@ -64,6 +66,7 @@ func (c *Catalog) Check(ctx context.Context, sources map[string]connection.Sourc
 		}
 	}
 	k.judge(ctx)
+	k.checkReadModels(ctx, c.model)
 	// Empty lists, so that the JSON form has no nulls.
 	return &Report{append(Problems{}, k.Errors.sorted()...), append(Problems{}, k.Warnings.sorted()...), append([]Verdict{}, k.Verdicts...)}
 }

@@ -52,6 +52,7 @@ func (b *builder) linkConnection(f *model.Field) {
 	}
 	if ok {
 		f.Target, f.Connection = target, c
+		b.linkReadModel(f, u)
 	}
 }
 

@@ -34,6 +34,7 @@ type Listing struct {
 	members []member // in order of type and shard
 	sources []string // in order of name
 	roster  digest   // of the sources' names
+	copy    *copied  // where pages are read from, if not from the parts
 }
 
 // member is a type and a shard label: the middle of the total order.

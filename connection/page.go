@@ -55,7 +55,11 @@ func (l *Listing) Pages(ctx context.Context, r *Request) []Page {
 	if len(live) == 0 {
 		return pages
 	}
-	if err := w.fill(ctx, live); err != nil {
+	fill := w.fill
+	if l.copy != nil {
+		fill = w.fillFromCopy
+	}
+	if err := fill(ctx, live); err != nil {
 		for _, p := range live {
 			*p = Page{Err: err}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/globalid"
 	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/readmodel"
 )
 
 // Layout is a list, and what its rows hold. It is safe for concurrent use.
@@ -15,6 +16,8 @@ type Layout struct {
 	*connection.Listing
 	// Parts is indexed by [connection.Edge.Part].
 	Parts []Part
+
+	tables []connection.Part
 }
 
 // Part describes the rows of one table.
@@ -47,6 +50,15 @@ func (p *Part) ID(row []connection.Value) globalid.ID {
 
 // Page lays out a connection in one of its orders. slots lists what to read of each member.
 func Page(f *model.Field, sort *model.Sort, descending bool, slots [][]int, sources map[string]connection.Source) (*Layout, error) {
+	l, err := Live(f, sort, descending, slots, sources)
+	if at := f.Connection.ReadModel; at != nil && err == nil {
+		l.Listing = l.Through(readmodel.Copy(f, sort, descending, l.tables), at.Source, sources[at.Source])
+	}
+	return l, err
+}
+
+// Live is [Page] over the connection's own tables, even if it has a read model.
+func Live(f *model.Field, sort *model.Sort, descending bool, slots [][]int, sources map[string]connection.Source) (*Layout, error) {
 	var keys []string
 	for _, key := range sort.Keys {
 		keys = append(keys, key.Field)
@@ -82,7 +94,6 @@ func build(name string, sortKeys []string, target *model.Target, slots [][]int, 
 	start func(model.Member, model.Table, *connection.Part) []int,
 ) (*Layout, error) {
 	l := &Layout{}
-	var parts []connection.Part
 	for i, table := range target.Parts() {
 		m := target.Members[i]
 		part := connection.Part{Type: m.Type.Name, Shard: table.Shard, SourceName: table.Source, Source: sources[table.Source]}
@@ -99,9 +110,9 @@ func build(name string, sortKeys []string, target *model.Target, slots [][]int, 
 		}
 		laid := Given(m.Type, table.Shard, held)
 		laid.Member = i
-		parts, l.Parts = append(parts, part), append(l.Parts, laid)
+		l.tables, l.Parts = append(l.tables, part), append(l.Parts, laid)
 	}
 	var err error
-	l.Listing, err = connection.NewListing(name, sortKeys, parts)
+	l.Listing, err = connection.NewListing(name, sortKeys, l.tables)
 	return l, err
 }

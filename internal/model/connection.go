@@ -20,6 +20,8 @@ type Connection struct {
 	SortPath, DirectionPath []string
 	Partial, Seek           bool
 	Pin                     string
+	// ReadModel, if set, is the table that pages are read from.
+	ReadModel *Table
 }
 
 // Sort is one allowed order.

@@ -1,0 +1,209 @@
+package connection
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+)
+
+// Position is the place of a row in a list. Unlike a cursor it is neither sealed nor bound to a query,
+// so it is for an operator's own records and never for clients.
+type Position struct {
+	Type, Shard string
+	// Values are the row's sort values, then the columns of its key that are not among them.
+	Values []Value
+}
+
+// PositionOf returns the position of a row.
+func (l *Listing) PositionOf(e Edge) Position {
+	p := &l.parts[e.Part]
+	return Position{p.Type, p.Shard, slices.Clone(e.Row[:len(p.Query.Order)])}
+}
+
+// Span is a stretch of a list.
+type Span struct {
+	// Narrow is empty, or has an entry for each part of the list.
+	Narrow []Narrowing
+	// From and To are the first and last positions, in the direction of travel. Nil is the list's own end.
+	From, To *Position
+	// Past leaves out the row at From.
+	Past     bool
+	Backward bool
+	// Limit, if set, is the most rows.
+	Limit int
+}
+
+// A scan's reads start small, and grow until all its tables together hold about scanRows rows or scanBytes
+// bytes of text.
+const (
+	leastRead, mostRead = 64, 4096
+	scanRows            = 32768
+	scanBytes           = 4 << 20
+)
+
+// chunk is one read of a scan, or its failure.
+type chunk struct {
+	task
+	err error
+}
+
+// stream is a table of a scan: the read that is being merged, and those to come.
+type stream struct {
+	chunk
+	head Edge
+	next chan chunk
+}
+
+// advance moves to the next row, and reports whether there is one.
+func (s *stream) advance() bool {
+	if s.taken == s.rows.Len {
+		if s.chunk = <-s.next; s.rows.Len == 0 {
+			return false
+		}
+	}
+	s.head = s.edge(s.taken)
+	s.taken++
+	return true
+}
+
+// Scan yields the rows of a span, which the caller may keep. Where pages read each table afresh, a scan
+// reads every row once, one read ahead of the merge. Its errors name their causes, so they are not for clients.
+func (l *Listing) Scan(ctx context.Context, span Span) iter.Seq2[Edge, error] {
+	return func(yield func(Edge, error) bool) {
+		w, err := l.walkOf(span)
+		if err != nil {
+			yield(Edge{}, err)
+			return
+		}
+		// Cancelling a read can cost its connection, and a snapshot with it, so the last ones are waited for.
+		var readers sync.WaitGroup
+		stop := make(chan struct{})
+		defer readers.Wait()
+		defer close(stop)
+		var streams []*stream
+		for i, q := range w.queries() {
+			if q.rows != nil {
+				s := &stream{next: make(chan chunk)}
+				streams = append(streams, s)
+				readers.Go(func() { w.readAhead(ctx, i, q.rows, s.next, stop) })
+			}
+		}
+		w.mergeStreams(streams, yield)
+	}
+}
+
+func (l *Listing) walkOf(span Span) (w *walk, err error) {
+	w = &walk{list: l, window: window{sign: 1, size: span.Limit}, narrow: span.Narrow}
+	if span.Backward {
+		w.sign = -1
+	}
+	side := -w.sign
+	if span.Past && span.From != nil {
+		side = w.sign
+	}
+	if w.near.gap, err = l.gapBeside(span.From, side); err == nil {
+		w.far.gap, err = l.gapBeside(span.To, w.sign)
+	}
+	return w, err
+}
+
+func (l *Listing) gapBeside(p *Position, side int) (gap, error) {
+	if p == nil {
+		return listEdge(side), nil
+	}
+	member := l.memberOf(digestOf(p.Type, p.Shard))
+	if member < 0 || l.members[member].width != len(p.Values) {
+		return gap{}, fmt.Errorf("%s has no place for %s %v", l.name, p.Type, p.Values)
+	}
+	return gap{values: p.Values, member: member, side: side}, nil
+}
+
+// readAhead sends the reads of one table, until they end or fail or the scan stops.
+func (w *walk) readAhead(ctx context.Context, part int, q *Query, out chan<- chunk, stop <-chan struct{}) {
+	defer close(out)
+	l, p := w.list, &w.list.parts[part]
+	near, limit, total := w.near.gap, leastRead, 0
+	for w.size == 0 || total < w.size {
+		r, ok := l.between(near, w.far.gap, p, w.sign)
+		if !ok {
+			return
+		}
+		if r.Query, r.Limit = q, limit; w.size > 0 {
+			r.Limit = min(limit, w.size-total)
+		}
+		tasks := []task{{part: part, purpose: forRows, read: r}}
+		var c chunk
+		if err := l.call(ctx, p.source, 1, tasks); err != nil {
+			c.err = fmt.Errorf("cannot read %q of the source %q: %w", q.Table, p.SourceName, err)
+		} else {
+			c.task = tasks[0]
+		}
+		select {
+		case out <- c:
+		case <-stop:
+			return
+		}
+		if c.rows.Len < r.Limit {
+			return
+		}
+		text := 1
+		for i := range c.rows.Cells {
+			text += len(c.rows.Cells[i].s)
+		}
+		near, total = l.gapAt(c.edge(c.rows.Len-1), w.sign), total+c.rows.Len
+		limit = max(min(4*limit, mostRead, max(scanRows/len(l.parts), leastRead), scanBytes/len(l.parts)*c.rows.Len/text), 1)
+	}
+}
+
+func (w *walk) mergeStreams(streams []*stream, yield func(Edge, error) bool) {
+	l := w.list
+	order := func(a, b *stream) int { return l.compare(a.head, l.gapAt(b.head, 0)) * w.sign }
+	var heads []*stream // sorted by their next row
+	for _, s := range streams {
+		if s.advance() {
+			heads = append(heads, s)
+		} else if s.err != nil {
+			yield(Edge{}, s.err)
+			return
+		}
+	}
+	slices.SortFunc(heads, order)
+	var last Edge
+	for given := 0; len(heads) > 0 && (w.size == 0 || given < w.size); {
+		s := heads[0]
+		if given == 0 || !l.twins(last, s.head) {
+			if last, given = s.head, given+1; !yield(last, nil) {
+				return
+			}
+		}
+		switch more := s.advance(); {
+		case s.err != nil:
+			yield(Edge{}, s.err)
+			return
+		case !more:
+			heads = heads[1:]
+		case len(heads) > 1 && order(s, heads[1]) > 0:
+			i, _ := slices.BinarySearchFunc(heads[2:], s, order)
+			copy(heads, heads[1:i+2])
+			heads[i+1] = s
+		}
+	}
+}
+
+// Count returns the number of rows in the list, counting at most limit in each table.
+func (l *Listing) Count(ctx context.Context, narrow []Narrowing, limit int) (total int, _ error) {
+	w := &walk{list: l, window: window{sign: 1}, request: &Request{}, narrow: narrow}
+	var tasks []task
+	for i, q := range w.queries() {
+		if q.count != nil {
+			tasks = append(tasks, task{part: i, purpose: forCount, read: Read{Query: q.count, Limit: limit, CountOnly: true}})
+		}
+	}
+	err := w.fetch(ctx, tasks)
+	for _, t := range tasks {
+		total += t.rows.Len
+	}
+	return total, err
+}
