@@ -67,6 +67,9 @@ func outline(s *model.Schema) string {
 				continue
 			}
 			for _, m := range f.Target.Members {
+				if len(m.Type.Tables) == 0 {
+					continue // another subgraph's entity
+				}
 				q, _ := f.Target.Lookup(m, m.Type.Tables[0])
 				fmt.Fprintf(&out, "  to %s %v\n", m.Type.Name, q.Match)
 			}
