@@ -69,17 +69,18 @@ func (e engine) Path(ctx context.Context, t *sqlsource.Table, base *sqlsource.Co
 	if err != nil {
 		return nil, err
 	}
-	path := sqlsource.QuoteWith("'")(strings.ReplaceAll(sqlsource.JSONPath(steps), `\`, `\\`))
+	// A literal without its character set takes the session's collation, and then matches no index.
+	path := "_utf8mb4" + sqlsource.QuoteWith("'")(strings.ReplaceAll(sqlsource.JSONPath(steps), `\`, `\\`))
 	found := "JSON_EXTRACT(" + base.SQL + ", " + path + ")"
 	text := "JSON_UNQUOTE(" + found + ")"
 	if kind == connection.Null || kind == connection.JSON || kind == connection.List {
 		text = found
 	}
-	text = "IF(JSON_TYPE(" + found + ") = 'NULL', NULL, " + text + ")"
+	text = "IF(JSON_TYPE(" + found + ") = _utf8mb4'NULL', NULL, " + text + ")"
 	read := sqlsource.Template("(CONVERT({} USING utf8mb4) COLLATE utf8mb4_0900_bin)")
 	switch {
 	case kind == connection.Bool:
-		read = "({} = 'true')"
+		read = "({} = _utf8mb4'true')"
 	case kind == connection.Int:
 		read = "(CAST({} AS SIGNED))"
 	case kind == connection.Float:

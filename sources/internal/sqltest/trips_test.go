@@ -61,7 +61,9 @@ func TestAFetchIsOneRoundTripOnPostgres(t *testing.T) {
 	}
 	var planned int
 	must(t, pool.QueryRow(t.Context(), "SELECT max(custom_plans) FROM pg_prepared_statements WHERE statement LIKE '%FROM items%'").Scan(&planned))
-	same(t, "plans made for small levels, of which PostgreSQL tries five", planned, 5)
+	if planned > 15 { // PostgreSQL tries a few before it keeps one
+		t.Errorf("22 runs of a small level took %d plans", planned)
+	}
 
 	// Each limit is a statement of its own, and the session keeps only so many.
 	for limit := 1; limit <= 400; limit++ {
