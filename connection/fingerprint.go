@@ -33,7 +33,7 @@ func (k *key) parentPart(l *Listing, parent Parent) [3]byte {
 	defer k.sealers.Put(s)
 	s.buf = TextValue(parent.Shard).Pack(TextValue(l.name).Pack(s.buf[:0]))
 	for _, v := range parent.Equal {
-		s.buf = v.canonical().Pack(s.buf)
+		s.buf = v.asKey().Pack(s.buf)
 	}
 	return s.part(0, s.buf)
 }
@@ -68,6 +68,18 @@ func normalise(criteria []Criterion) []byte {
 	}
 	slices.SortFunc(packed, bytes.Compare)
 	return bytes.Join(slices.CompactFunc(packed, bytes.Equal), nil)
+}
+
+// asKey is canonical for a parent's key. One that is taken from a global ID is text, whatever its column holds.
+func (v Value) asKey() Value {
+	if v.kind == Text {
+		for _, kind := range [...]Kind{Int, UUID} {
+			if key, ok := parse(kind, v.s); ok && key.String() == v.s {
+				return key
+			}
+		}
+	}
+	return v.canonical()
 }
 
 // canonical returns the same Value for all that mean the same.
