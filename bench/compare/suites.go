@@ -1,0 +1,132 @@
+package main
+
+import (
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/riffle-graphql/riffle/sources/postgres"
+	"github.com/riffle-graphql/riffle/sources/remote"
+)
+
+func heading(columns ...string) {
+	fmt.Printf("\n| %s |\n| --- |%s\n", strings.Join(columns, " | "), strings.Repeat(" ---: |", len(columns)-1))
+}
+
+func percent(part, whole *subject) string {
+	return fmt.Sprintf("%.0f%%", 100*part.median()/whole.median())
+}
+
+func (b *bench) peers() {
+	servers := []*server{b.standalone(), b.postGraphile(), b.ent()}
+	var groups []group
+	peaks := make([]int, len(servers))
+	heading("Requests a second", "Riffle", "PostGraphile", "ent", "Bare SQL", "Times the faster peer", "Share of bare SQL")
+	for _, w := range workloads {
+		if !chosen(w.name) {
+			continue
+		}
+		s := append(b.subjects(w, servers...), b.floor(w))
+		b.measure(clients, s...)
+		fmt.Printf("| %s | %s | %s | %s | %s | %.1f | %s |\n", w, s[0], s[1], s[2], s[3], s[0].median()/max(s[1].median(), s[2].median()), percent(s[0], s[3]))
+		groups = append(groups, group{w.String(), s[:3]})
+		for i, server := range servers {
+			peaks[i] = max(peaks[i], server.residentMiB())
+		}
+	}
+	fmt.Printf("| Resident memory, MiB | %d | %d | %d | | | |\n", peaks[0], peaks[1], peaks[2])
+	if *chart != "" {
+		b.must(os.WriteFile(*chart, []byte(drawChart(servers, groups)), 0o644))
+	}
+}
+
+// alone leaves out the peers, which are too slow at a large scale, and adds a gqlgen application.
+func (b *bench) alone() {
+	servers := []*server{b.standalone(), b.application()}
+	heading("Requests a second", "Standalone", "In gqlgen", "Bare SQL", "In gqlgen, of standalone", "Standalone, of bare SQL", "Resident MiB")
+	for _, w := range workloads {
+		if chosen(w.name) {
+			s := append(b.subjects(w, servers...), nil)
+			share := func() string { return "n/a" }
+			if w.name != "w6" { // its bare SQL counts every row
+				s[2], share = b.floor(w), func() string { return percent(s[0], s[2]) }
+			}
+			b.measure(clients, s...)
+			fmt.Printf("| %s | %s | %s | %s | %s | %s | %d |\n", w, s[0], s[1], s[2], percent(s[1], s[0]), share(), servers[0].residentMiB())
+		}
+	}
+}
+
+func (b *bench) engines() {
+	source, err := postgres.Open(b.ctx, b.postgres)
+	b.must(err)
+	var exposed []remote.Table
+	for name, columns := range tables {
+		table := remote.Table{Name: name, Columns: []string{"id"}}
+		for column := range strings.SplitSeq(columns, ", ") {
+			table.Columns = append(table.Columns, strings.Fields(column)[0])
+		}
+		exposed = append(exposed, table)
+	}
+	service := httptest.NewServer(remote.Handler(source, exposed...))
+	b.Cleanup(func() { service.Close(); _ = source.Close() })
+	const schema = "bench/schema.graphqls"
+	servers := []*server{
+		b.standalone(), b.riffle("SQLite", schema, "main="+b.copyTo("sqlite")), b.riffle("MySQL", schema, "main="+b.copyTo("mysql")),
+		b.riffle("HTTP", schema, "main="+service.URL),
+	}
+	heading("Requests a second", "PostgreSQL", "SQLite", "MariaDB or MySQL", "HTTP service on PostgreSQL")
+	for _, w := range workloads {
+		if chosen(w.name) {
+			s := b.subjects(w, servers...)
+			b.measure(clients, s...)
+			fmt.Printf("| %s | %s | %s | %s | %s |\n", w, s[0], s[1], s[2], s[3])
+		}
+	}
+}
+
+const growthSchema = `
+type Query {
+  orders: OrderConnection! @paginate(sort: "Sort", maxSize: 1000)
+  customers: CustomerConnection! @paginate(maxSize: 1000)
+}
+type Order %s { rowId: BigInt! @column(name: "id")  status: String!  createdAt: DateTime!  customerId: BigInt! @hidden }
+type Customer @rows(source: "s0", table: "customers") {
+  rowId: BigInt! @column(name: "id")
+  orders: OrderConnection! @paginate(sort: "Sort") @relation(to: "customerId")
+}
+enum Sort { CREATED_AT @sort(by: "createdAt") }`
+
+// growth times one client while one thing grows tenfold, twice.
+func (b *bench) growth() {
+	// Each source is the same table under another label, so the rows are spread evenly.
+	sharded := func(n int) *server {
+		var rows, sources []string
+		for i := range n {
+			rows, sources = append(rows, fmt.Sprintf(`@rows(source: "s%d", table: "orders", shard: "%03[1]d")`, i)), append(sources, fmt.Sprintf("s%d=%s", i, b.postgres))
+		}
+		schema := filepath.Join(b.folder, fmt.Sprint(n, ".graphqls"))
+		b.must(os.WriteFile(schema, fmt.Appendf(nil, growthSchema, strings.Join(rows, " ")), 0o644))
+		return b.riffle("Riffle", schema, sources...)
+	}
+	const page = "orders(first: %d) { edges { cursor node { rowId status createdAt } } }"
+	one := sharded(1)
+	heading("Microseconds a request", "Smallest", "10 times", "100 times")
+	row := func(title string, ask func(times int) (*server, string)) {
+		var s []*subject
+		for _, times := range []int{1, 10, 100} {
+			server, query := ask(times)
+			subject, _ := b.asking(server, "{ "+query+" }", "")
+			s = append(s, subject)
+		}
+		b.measure(1, s...)
+		fmt.Printf("| %s | %.0f | %.0f | %.0f |\n", title, 1e6/s[0].median(), 1e6/s[1].median(), 1e6/s[2].median())
+	}
+	row("A page of 10, 100 and 1,000 rows", func(times int) (*server, string) { return one, fmt.Sprintf(page, 10*times) })
+	row("Pages of 10 under 10, 100 and 1,000 parents", func(times int) (*server, string) {
+		return one, fmt.Sprintf("customers(first: %d) { nodes { "+page+" } }", 10*times, 10)
+	})
+	row("A page of 50 from 1, 10 and 100 sources", func(times int) (*server, string) { return sharded(times), fmt.Sprintf(page, 50) })
+}
