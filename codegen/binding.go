@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/types"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,9 +45,6 @@ var Riffle = relay.Binding{
 // GenerateCode writes the binding, from what gqlgen has decided for each field.
 func (p *plugin) GenerateCode(data *codegen.Data) error {
 	var mistakes []error
-	for _, path := range p.inspected {
-		mistakes = append(mistakes, fmt.Errorf("the resolver of %s reads what relay.Resolve returns, which may be empty; call relay.Load", path))
-	}
 	var objects []*codegen.Object
 	var fields []string
 	for _, name := range p.served() {
@@ -61,11 +59,11 @@ func (p *plugin) GenerateCode(data *codegen.Data) error {
 			}
 		}
 		for _, field := range object.Fields {
-			if f := p.field(name, field.Name); f != nil && f.Target != nil && !field.IsResolver && len(field.ImplDirectives()) > 0 {
+			if f := p.field(name, field.Name); f != nil && f.Target != nil && !field.IsResolver && (len(field.ImplDirectives()) > 0 || directedArguments(data, field) != nil) {
 				mistakes = append(mistakes, mistake(f, "the directives of %s need a resolver to run around; set resolver: true for it in gqlgen.yml", f.Path()))
 			}
 			if !field.IsReserved() {
-				fields = append(fields, fmt.Sprintf("%q: {%s}", name+"."+field.Name, p.describe(field)))
+				fields = append(fields, fmt.Sprintf("%q: {%s}", name+"."+field.Name, p.describe(data, field)))
 			}
 		}
 	}
@@ -81,7 +79,7 @@ func (p *plugin) GenerateCode(data *codegen.Data) error {
 }
 
 // describe returns the fields of a relay.BoundField.
-func (p *plugin) describe(field *codegen.Field) string {
+func (p *plugin) describe(data *codegen.Data, field *codegen.Field) string {
 	var parts []string
 	plain := field.IsVariable() && !field.IsResolver
 	if plain {
@@ -90,28 +88,41 @@ func (p *plugin) describe(field *codegen.Field) string {
 	if !plain || field.HasHaser || !p.writtenAlike(field) {
 		parts = append(parts, "Code: true")
 	}
-	guarded := func(arg *codegen.FieldArgument) bool { return len(arg.ImplDirectives()) > 0 }
-	if len(field.ImplDirectives()) > 0 || slices.ContainsFunc(field.Args, guarded) || p.hasDirectedInput(field) {
+	if len(field.ImplDirectives()) > 0 {
 		parts = append(parts, "Directives: true")
+	}
+	if names := directedArguments(data, field); names != nil {
+		parts = append(parts, fmt.Sprintf("Arguments: %#v", names))
 	}
 	return strings.Join(parts, ", ")
 }
 
-// hasDirectedInput reports whether a directive of the application's runs on any input below the arguments.
-func (p *plugin) hasDirectedInput(field *codegen.Field) bool {
-	seen := map[string]bool{}
-	var directed func(name string) bool
-	directed = func(name string) bool {
-		def := p.model.Public.Types[name]
-		if seen[name] || def == nil || def.Kind != ast.InputObject {
-			return false
+// directedArguments names the arguments on which, or inside which, the application's directives or resolvers run.
+func directedArguments(data *codegen.Data, field *codegen.Field) (names []string) {
+	for _, arg := range field.Args {
+		if len(arg.ImplDirectives()) > 0 || directedInput(data, arg.Type.Name(), map[string]bool{}) {
+			names = append(names, arg.Name)
 		}
-		seen[name] = true
-		return p.model.Foreign[name] || slices.ContainsFunc(def.Fields, func(f *ast.FieldDefinition) bool {
-			return p.model.Foreign[name+"."+f.Name] || directed(f.Type.Name())
-		})
 	}
-	return slices.ContainsFunc(field.Arguments, func(arg *ast.ArgumentDefinition) bool { return directed(arg.Type.Name()) })
+	return names
+}
+
+func directedInput(data *codegen.Data, name string, seen map[string]bool) bool {
+	input := data.Inputs.ByName(name)
+	if input == nil || seen[name] {
+		return false
+	}
+	seen[name] = true
+	return slices.ContainsFunc(input.Directives, func(d *codegen.Directive) bool { return !d.SkipRuntime }) ||
+		slices.ContainsFunc(input.Fields, func(f *codegen.Field) bool {
+			return f.IsResolver || len(f.ImplDirectives()) > 0 || directedInput(data, f.Type.Name(), seen)
+		})
+}
+
+// builtIn matches those of gqlgen's marshalers that write each of GraphQL's own scalars as Riffle does.
+var builtIn = map[string]*regexp.Regexp{
+	"ID": regexp.MustCompile(`^Marshal(\w*ID|String)$`), "Int": regexp.MustCompile(`^Marshal(Int|Uint)\d*$`),
+	"Float": regexp.MustCompile(`^MarshalFloat`), "String": regexp.MustCompile(`^MarshalString$`), "Boolean": regexp.MustCompile(`^MarshalBoolean$`),
 }
 
 // writtenAlike reports whether gqlgen's marshaler for a field gives what Riffle's own writer would.
@@ -128,7 +139,8 @@ func (p *plugin) writtenAlike(field *codegen.Field) bool {
 	case from == module+"/scalars", ref.Definition.Kind == ast.Enum:
 		return true
 	case ref.Definition.BuiltIn:
-		return from == "github.com/99designs/gqlgen/graphql"
+		// gqlgen lets an ID be bound to its Int, which writes a number.
+		return from == "github.com/99designs/gqlgen/graphql" && builtIn[ref.Definition.Name].MatchString(ref.Marshaler.Name())
 	}
 	// @scalar(like:) is the application's word for it.
 	return f != nil && f.Role == model.Column && f.Scalar.Format != model.Opaque && !slices.Contains(ourScalars, ref.Definition.Name)

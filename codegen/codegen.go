@@ -47,6 +47,9 @@ func Generate(settings *config.Config, options ...api.Option) error {
 	if err := settings.Exec.Check(); err != nil {
 		return fmt.Errorf("exec in gqlgen.yml: %w", err)
 	}
+	if err := checkResolvers(settings.Resolver); err != nil {
+		return err
+	}
 	p.model, settings.Sources = c.Model(), nil
 	for _, file := range c.Files() {
 		name, err := outside(settings.Exec, file.Name)
@@ -77,8 +80,6 @@ type plugin struct {
 	settings *config.Config
 	files    []catalog.File
 	model    *model.Schema
-	// inspected lists the resolvers that read what relay.Resolve returns.
-	inspected []string
 }
 
 func (*plugin) Name() string { return "riffle" }
@@ -114,10 +115,23 @@ func (p *plugin) MutateSchema(schema *ast.Schema) error {
 	return nil
 }
 
-// directed reports whether an application's directives run around a field. They must see its value, so a
-// resolver has to give it.
+// directed reports whether an application's directives run around a field or on its arguments. Only a
+// resolver lets them see its value, and passes on what they make of the arguments.
 func (p *plugin) directed(f *model.Field) bool {
-	return p.model.Foreign[f.Path()] || p.model.Foreign[f.Definition.Type.Name()]
+	seen := map[string]bool{}
+	var inside func(t *ast.Type) bool
+	inside = func(t *ast.Type) bool {
+		def := p.model.Public.Types[t.Name()]
+		if def.Kind != ast.InputObject || seen[def.Name] {
+			return false
+		}
+		seen[def.Name] = true
+		return p.model.Foreign[def.Name] || slices.ContainsFunc(def.Fields, func(f *ast.FieldDefinition) bool {
+			return p.model.Foreign[def.Name+"."+f.Name] || inside(f.Type)
+		})
+	}
+	return p.model.Foreign[f.Path()] || p.model.Foreign[f.Definition.Type.Name()] ||
+		slices.ContainsFunc(f.Definition.Arguments, func(arg *ast.ArgumentDefinition) bool { return inside(arg.Type) })
 }
 
 func forceResolver(entry *config.TypeMapEntry, name string) {

@@ -10,17 +10,11 @@ import (
 	"github.com/riffle-graphql/riffle/internal/model"
 )
 
-var (
-	stub     = regexp.MustCompile(`^\s*(panic\(fmt\.Errorf\("not implemented.*)?\s*$`)
-	assigned = regexp.MustCompile(`=\s*relay\.Resolve\[`)
-)
+var stub = regexp.MustCompile(`^\s*(panic\(fmt\.Errorf\("not implemented.*)?\s*$`)
 
 // Implement writes the one line of a resolver that Riffle serves, and leaves alone what someone has written.
 func (p *plugin) Implement(body string, field *codegen.Field) string {
 	f := p.field(field.Object.Name, field.Name)
-	if assigned.MatchString(body) {
-		p.inspected = append(p.inspected, field.Object.Name+"."+field.Name)
-	}
 	switch {
 	case !stub.MatchString(body):
 		return body

@@ -2,9 +2,11 @@ package relay
 
 import (
 	"context"
+	"maps"
 	"sync"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/bind"
@@ -26,11 +28,8 @@ type request struct {
 	spent float64
 }
 
-func (s *service) newRequest(ctx context.Context) *request {
-	r := &request{service: s, operation: graphql.GetOperationContext(ctx)}
-	r.document = s.document(r.operation)
-	r.switches = switchesOf(r.document, r.operation)
-	return r
+func (s *service) newRequest(op *graphql.OperationContext, d *document) *request {
+	return &request{service: s, operation: op, document: d, switches: switchesOf(d, op)}
 }
 
 // bound is a link with one request's arguments and claims.
@@ -61,14 +60,32 @@ func (r *request) newBinding(ctx context.Context) *binding {
 	return &binding{request: r, binder: bind.Binder{Schema: r.model, IDs: r.config.IDs, Claims: claims}}
 }
 
-func (g *binding) bind(l *link, own []bind.Condition) *bound {
+// additions are what an application's code adds to a field as the client wrote it.
+type additions struct {
+	conditions []bind.Condition
+	// arguments replace the client's.
+	arguments bind.Arguments
+}
+
+func (a additions) none() bool { return a.conditions == nil && a.arguments == nil }
+
+func (g *binding) arguments(field *ast.Field, own additions) bind.Arguments {
+	args := bind.ArgumentsOf(field, g.operation.Variables)
+	if args == nil {
+		return own.arguments
+	}
+	maps.Copy(args, own.arguments)
+	return args
+}
+
+func (g *binding) bind(l *link, own additions) *bound {
 	b := &bound{link: l, claims: g.binder.Claims}
 	rows, order := 1, 0
 	if l.field == nil {
 		b.request.Narrow, b.err = g.binder.Lookup(l.target)
 	} else {
 		var page bind.Page
-		page, b.err = g.binder.Page(l.field, bind.ArgumentsOf(l.Field, g.operation.Variables), own)
+		page, b.err = g.binder.Page(l.field, g.arguments(l.Field, own), own.conditions)
 		b.request, order = page.Request, orderOf(page)
 		b.request.Want, b.request.Keys = l.want, g.keys
 	}
@@ -110,7 +127,7 @@ func (g *binding) bindChildren(b *bound) (most float64) {
 	b.children = make([]*bound, len(b.link.children))
 	for i, child := range b.link.children {
 		if g.known[child] == nil {
-			g.known[child] = g.bind(child, nil)
+			g.known[child] = g.bind(child, additions{})
 		}
 		b.children[i] = g.known[child]
 	}

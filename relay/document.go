@@ -21,7 +21,8 @@ const (
 // document holds the plans of one query text. Its parts are found by their positions in the text, so they
 // serve any syntax tree of it.
 type document struct {
-	text string
+	text string // empty if it is not cached
+	tree *ast.QueryDocument
 	// switches are the variables that @skip and @include read. Each setting of them has its own plans.
 	switches []string
 
@@ -37,11 +38,26 @@ type document struct {
 func (d *document) replySize() int { return min(int(d.lastReply.Load())*9/8+256, 1<<20) }
 
 func (s *service) document(op *graphql.OperationContext) *document {
-	d, ok := s.plans.Get(op.RawQuery)
-	if ok {
+	if d, ok := s.plans.Get(op.RawQuery); ok {
 		return d
 	}
-	d = &document{text: strings.Clone(op.RawQuery), links: map[linkKey]*link{}, shapes: map[string]*shape{}}
+	return s.newDocument(op, op.RawQuery)
+}
+
+// documentOfTree shares plans only between requests with the same syntax tree. An application's extension
+// may cut from the tree what a caller must not see, and the text does not show that.
+func (s *service) documentOfTree(op *graphql.OperationContext) *document {
+	if !slices.Contains(op.Doc.Operations, op.Operation) {
+		return s.newDocument(op, "")
+	}
+	if d, ok := s.plans.Get(op.RawQuery); ok && d.tree == op.Doc {
+		return d
+	}
+	return s.newDocument(op, op.RawQuery)
+}
+
+func (s *service) newDocument(op *graphql.OperationContext, text string) *document {
+	d := &document{text: strings.Clone(text), tree: op.Doc, links: map[linkKey]*link{}, shapes: map[string]*shape{}}
 	d.size = len(d.text) * bytesPerCharacter
 	for _, operation := range op.Doc.Operations {
 		d.findSwitches(operation.SelectionSet)
@@ -116,8 +132,8 @@ func (s selected) covers(other selected) bool {
 	})
 }
 
-// collector is CollectFields of the specification. gqlgen's repeats a field that the fragments of two
-// interfaces both select.
+// collector is CollectFields of the specification. gqlgen's splits a field that the fragments of two
+// interfaces both select, and only the first half is then written.
 type collector struct {
 	op      *graphql.OperationContext
 	schema  *ast.Schema

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/bind"
 	"github.com/riffle-graphql/riffle/internal/layout"
 	"github.com/riffle-graphql/riffle/internal/model"
 	"github.com/riffle-graphql/riffle/internal/scalar"
@@ -18,6 +17,8 @@ type entry struct {
 	// items has one item, or one for each ID of a list.
 	items []item
 	err   error
+	// wider is true if its link selects more than the field does, so that the link's shape is not the field's.
+	wider bool
 }
 
 // read is a link and its parents.
@@ -46,7 +47,7 @@ func (it item) result() *result {
 // entering says how an application's field differs from one of a standalone schema.
 type entering struct {
 	whole bool
-	own   []bind.Condition
+	own   additions
 	// reachable, if set, says which types a global ID may lead to.
 	reachable func(*model.Type) bool
 }
@@ -77,7 +78,7 @@ func (g *binding) enter(f *model.Field, s selected, how entering) *entry {
 		add(f.Target, nil)
 		return e
 	}
-	args := bind.ArgumentsOf(s.Field, g.operation.Variables)
+	args := g.arguments(s.Field, how.own)
 	if f.Role == model.Find {
 		var parent connection.Parent
 		if parent, e.err = g.binder.Find(f, args); e.err == nil {
@@ -135,7 +136,7 @@ func (e *entry) plain() bool {
 			return false
 		}
 	}
-	return true
+	return !e.wider
 }
 
 // readAll loads the reads in parallel, the first on this goroutine.

@@ -7,6 +7,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/model"
 )
 
 // present is the one place where a failure becomes a GraphQL error. Only a [connection.Error] is fit for
@@ -28,6 +29,10 @@ func (s *service) present(ctx context.Context, err error) *gqlerror.Error {
 		extensions["sources"] = known.Sources
 	}
 	return &gqlerror.Error{Err: err, Message: known.Message, Extensions: extensions}
+}
+
+func noRow(f *model.Field) error {
+	return connection.Errorf(connection.Internal, "%s: there is no such row, and the field cannot be null; add the row, or make the field nullable", f.Path())
 }
 
 // unfit is the failure of a stored value that its field cannot show.

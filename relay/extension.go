@@ -33,6 +33,8 @@ type BoundField struct {
 	Code bool
 	// Directives is true if the application's directives run around it.
 	Directives bool
+	// Arguments names those of its arguments on which, or inside which, such directives run.
+	Arguments []string
 }
 
 // Application holds what an application allows Riffle. The zero value allows nothing.
@@ -49,7 +51,6 @@ type Application struct {
 type Extension struct {
 	service     *service
 	application Application
-	binding     Binding
 	structs     map[string]*goStruct
 	typeOf      map[reflect.Type][]*model.Type
 	// byKey reads whole rows for Find.
@@ -78,13 +79,10 @@ func NewExtension(ctx context.Context, binding Binding, application Application,
 		return nil, err
 	}
 	e := &Extension{
-		service: s, application: application, binding: binding,
+		service: s, application: application,
 		structs: map[string]*goStruct{}, typeOf: map[reflect.Type][]*model.Type{}, byKey: map[*model.Type]*link{},
 	}
-	s.coded = map[string]bool{}
-	for path, f := range binding.Fields {
-		s.coded[path] = f.Code || f.Directives
-	}
+	s.fields = binding.Fields
 	for name, typ := range binding.Types {
 		e.structs[name] = newGoStruct(name, typ, binding.Fields)
 	}
@@ -106,7 +104,7 @@ func (e *Extension) ExtensionName() string { return "Riffle" }
 
 // Validate implements [graphql.HandlerExtension].
 func (e *Extension) Validate(schema graphql.ExecutableSchema) error {
-	for name := range e.binding.Types {
+	for name := range e.structs {
 		if schema.Schema().Types[name] == nil {
 			return fmt.Errorf("the handler's schema has no type %s; give it the one that was generated with this Binding", name)
 		}
@@ -133,10 +131,11 @@ func (e *Extension) InterceptOperation(ctx context.Context, next graphql.Operati
 	op := graphql.GetOperationContext(ctx)
 	state, outer := &operation{watched: hasFieldMiddleware(op)}, op.ResolverMiddleware
 	op.ResolverMiddleware = func(ctx context.Context, next graphql.Resolver) (any, error) {
+		c := e.newCall(ctx, state.watched)
 		if !state.watched {
-			return e.interceptField(ctx, next)
+			return e.interceptField(ctx, c, next)
 		}
-		return outer(ctx, func(ctx context.Context) (any, error) { return e.interceptField(ctx, next) })
+		return outer(ctx, func(ctx context.Context) (any, error) { return e.interceptField(ctx, c, next) })
 	}
 	state.middleware = codeOf(op.ResolverMiddleware)
 	return next(context.WithValue(ctx, operationKey{}, state))
@@ -148,7 +147,9 @@ type response struct {
 	*Extension
 	context context.Context
 	// direct is true if plain selections may be written straight from rows.
-	direct  bool
+	direct bool
+	// wrapped is true if middleware was put around Riffle's, which then cannot see what it changes.
+	wrapped bool
 	written atomic.Int64
 	faulty  atomic.Bool // some row has a value that its field cannot show
 
@@ -163,9 +164,10 @@ func (e *Extension) InterceptResponse(ctx context.Context, next graphql.Response
 	if !ok {
 		return next(ctx) // the request failed before its operation began
 	}
-	r := &response{request: e.service.newRequest(ctx), Extension: e, context: ctx}
-	wrappedSince := codeOf(r.operation.ResolverMiddleware) != state.middleware
-	r.direct = e.application.SkipFieldMiddleware || !state.watched && !wrappedSince
+	op := graphql.GetOperationContext(ctx)
+	r := &response{request: e.service.newRequest(op, e.service.documentOfTree(op)), Extension: e, context: ctx}
+	r.wrapped = codeOf(r.operation.ResolverMiddleware) != state.middleware
+	r.direct = e.application.SkipFieldMiddleware || !state.watched && !r.wrapped
 	return next(context.WithValue(ctx, responseKey{}, r))
 }
 
@@ -174,62 +176,6 @@ func responseOf(ctx context.Context) (*response, error) {
 		return r, nil
 	}
 	return nil, errors.New("the handler lacks Riffle's extension; call its Use with what relay.NewExtension returned")
-}
-
-// call is where a resolver's [Resolve] leaves JSON that it has written itself.
-type call struct {
-	field   *graphql.FieldContext
-	written graphql.Marshaler
-}
-
-type callKey struct{}
-
-func (e *Extension) interceptField(ctx context.Context, next graphql.Resolver) (any, error) {
-	fc := graphql.GetFieldContext(ctx)
-	t := e.service.model.Type(fc.Object)
-	r, served := ctx.Value(responseKey{}).(*response)
-	if t == nil || !served {
-		return next(ctx)
-	}
-	switch f := t.Field(fc.Field.Name); {
-	case f == nil || f.Role == model.Computed || f.Role == model.GlobalID:
-		return next(ctx)
-	case f.Role == model.Column:
-		if err := r.faultOf(fc, f); err != nil {
-			return nil, e.service.present(ctx, err)
-		}
-		return next(ctx)
-	case fc.IsMethod: // true of resolvers too
-		c := &call{field: fc}
-		result, err := next(context.WithValue(ctx, callKey{}, c))
-		if v := reflect.ValueOf(result); err == nil && c.written != nil && (!v.IsValid() || v.IsZero()) {
-			return c.written, nil
-		}
-		return result, err
-	default:
-		return r.serveStructField(ctx, f, next)
-	}
-}
-
-// serveStructField answers a relation that has no resolver, in place of its struct's empty field.
-func (r *response) serveStructField(ctx context.Context, f *model.Field, next graphql.Resolver) (any, error) {
-	empty, err := next(ctx)
-	if err != nil {
-		return nil, err
-	}
-	typ := reflect.TypeOf(empty)
-	if typ == nil {
-		typ = reflect.TypeFor[any]()
-	}
-	fc, into := graphql.GetFieldContext(ctx), reflect.New(typ).Elem()
-	written, err := r.resolve(ctx, f, parentOf(fc), resolving{direct: true}, into)
-	switch {
-	case err != nil:
-		return nil, r.present(ctx, err)
-	case written != nil:
-		return written, nil
-	}
-	return into.Interface(), nil
 }
 
 func (r *response) reachable(t *model.Type) bool { return slices.Contains(r.application.Nodes, t.Name) }

@@ -66,7 +66,11 @@ type filler struct {
 
 func (f *filler) entry(ctx context.Context, s *step, e *entry, into reflect.Value) error {
 	if s.typ.Elem == nil {
-		return f.result(e.items[0].result(), into)
+		r := e.items[0].result()
+		if r.first < 0 && s.typ.NonNull && !f.strict { // a resolver that reads the result has its own say
+			return noRow(s.field)
+		}
+		return f.result(r, into)
 	}
 	return eachItem(into, len(e.items), func(i int, item reflect.Value) error {
 		if err := f.result(e.items[i].result(), item); err != nil {

@@ -46,7 +46,7 @@ func find[T any](ctx context.Context, identify func(*binding, *model.Type) (conn
 		err = g.spend(1)
 	}
 	if err == nil {
-		found := r.load(ctx, g.bind(r.byKey[types[0]], nil), []connection.Parent{parent}, false)
+		found := r.load(ctx, g.bind(r.byKey[types[0]], additions{}), []connection.Parent{parent}, false)
 		err = (&filler{response: r, strict: true}).result(&found[0], reflect.ValueOf(&row).Elem())
 	}
 	if err != nil {

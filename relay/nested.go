@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -18,6 +19,7 @@ import (
 type siblings struct {
 	level  *level
 	list   *graphql.FieldContext
+	inside string // the path from an item of the list to the parent
 	count  int
 	own    int // the index of the row that asks
 	parent func(i int) (connection.Parent, bool)
@@ -26,6 +28,7 @@ type siblings struct {
 type batchKey struct {
 	level     *level
 	list      *graphql.FieldContext
+	inside    string
 	field     *model.Field
 	selection string
 }
@@ -41,9 +44,12 @@ type sharedBatch struct {
 func (r *response) nested(ctx context.Context, f *model.Field, s selected, parent reflect.Value, how resolving) *entry {
 	g, row := r.newBinding(ctx), r.filledAt(parent)
 	child := row.child(f, s)
-	if child >= 0 && how.own == nil && (!how.whole || row.level.children[child].whole) && reflect.DeepEqual(row.level.claims, g.binder.Claims) {
+	if child >= 0 && how.own.none() && (!how.whole || row.level.children[child].whole) && reflect.DeepEqual(row.level.claims, g.binder.Claims) {
 		v := row.level
-		return entryOf(v.children[child], r.below(r.lasting(ctx), v, child, row.index, how.direct && v.children[child].plain))
+		b := v.children[child]
+		e := entryOf(b, r.below(r.lasting(ctx), v, child, row.index, how.direct && b.plain))
+		e.wider = !s.covers(b.selected)
+		return e
 	}
 
 	own, err := r.parentFrom(f, parent)
@@ -66,7 +72,7 @@ func (r *response) nested(ctx context.Context, f *model.Field, s selected, paren
 	alone := siblings{count: 1, parent: func(int) (connection.Parent, bool) { return own, true }}
 	group, load := alone, func() ([]dataloader.Thunk[*result], error) { return start(alone) }
 	if all, ok := r.siblingsOf(graphql.GetFieldContext(ctx), f, row, own); ok {
-		shared := r.share(batchKey{all.level, all.list, f, s.identity("")},
+		shared := r.share(batchKey{all.level, all.list, all.inside, f, s.identity("")},
 			&sharedBatch{how, g.binder.Claims, sync.OnceValues(func() ([]dataloader.Thunk[*result], error) { return start(all) })})
 		// Conditions that differ from row to row cannot share a statement.
 		if reflect.DeepEqual(shared.how, how) && reflect.DeepEqual(shared.claims, g.binder.Claims) {
@@ -115,12 +121,15 @@ func (row *filled) child(f *model.Field, s selected) int {
 	if row == nil {
 		return -1
 	}
+	found := -1
 	for _, start := range row.level.members[row.part().Member].starts {
-		if start.field == f && row.level.children[start.child].covers(s) {
-			return start.child
+		if planned := row.level.children[start.child]; start.field == f && planned.covers(s) {
+			if found = start.child; s.covers(planned.selected) {
+				break
+			}
 		}
 	}
-	return -1
+	return found
 }
 
 func (r *response) siblingsOf(fc *graphql.FieldContext, f *model.Field, row *filled, own connection.Parent) (siblings, bool) {
@@ -133,17 +142,23 @@ func (r *response) siblingsOf(fc *graphql.FieldContext, f *model.Field, row *fil
 			return connection.Parent{}, false
 		}}, true
 	}
-	if fc.Parent == nil || fc.Parent.Index == nil {
+	// The parent may be inside an item of the list, as the node of an edge is.
+	item, inside := fc.Parent, []string(nil)
+	for ; item != nil && item.Index == nil && !item.IsMethod && item.Field.Field != nil; item = item.Parent {
+		inside = slices.Insert(inside, 0, item.Field.Name)
+	}
+	if item == nil || item.Index == nil {
 		return siblings{}, false
 	}
-	list := reflect.Indirect(reflect.ValueOf(fc.Parent.Parent.Result))
-	if list.Kind() != reflect.Slice || *fc.Parent.Index >= list.Len() {
+	list := reflect.Indirect(reflect.ValueOf(item.Parent.Result))
+	if list.Kind() != reflect.Slice || *item.Index >= list.Len() {
 		return siblings{}, false
 	}
-	group := siblings{list: fc.Parent.Parent, count: list.Len(), own: *fc.Parent.Index, parent: func(i int) (connection.Parent, bool) {
-		parent, err := r.parentFrom(f, list.Index(i))
+	group := siblings{list: item.Parent, inside: strings.Join(inside, "."), count: list.Len(), own: *item.Index}
+	group.parent = func(i int) (connection.Parent, bool) {
+		parent, err := r.parentFrom(f, within(list.Index(i), inside))
 		return parent, err == nil
-	}}
+	}
 	// A resolver may pass on another parent than its own.
 	listed, ok := group.parent(group.own)
 	return group, ok && keyOf(listed) == keyOf(own)
@@ -178,7 +193,7 @@ func (r *response) parentFrom(f *model.Field, object reflect.Value) (connection.
 	parent := connection.Parent{Shard: key.Shard}
 	for _, slot := range f.Slots {
 		i := slices.IndexFunc(t.Fields, func(other *model.Field) bool {
-			return other.Role == model.Column && other.Slots[0] == slot && from.field(other.Name).IsValid()
+			return other.Role == model.Column && other.Slots[0] == slot && from.index(other.Name) != nil
 		})
 		switch inKey := slices.Index(t.Key, slot); {
 		case inKey >= 0 && key.Equal != nil:

@@ -239,9 +239,14 @@ func (p *planner) pageShape(l *link, within op, typeName string, set ast.Selecti
 		if known {
 			s.op, l.want = field.op, union(l.want, field.want)
 		}
-		if s.op == opApplication || s.directed || p.coded[typeName+"."+s.Name] {
+		bound := p.fields[typeName+"."+s.Name]
+		if s.op == opApplication || s.directed || bound.Code || bound.Directives {
 			l.plain = false
 			l.readAll()
+		}
+		if s.op == opApplication && within != opEdges {
+			// A field of the application's, such as pageCount, is made from the others.
+			l.want = union(l.want, connection.Want{HasNext: true, HasPrevious: true, Count: within == opChild})
 		}
 		l.edges, l.nodes, l.cursors = l.edges || s.op == opEdges, l.nodes || s.op == opNodes, l.cursors || s.op == opCursor
 		switch s.op {
@@ -266,10 +271,11 @@ func (p *planner) rowShape(l *link, index int, set ast.SelectionSet) *shape {
 			l.plain = l.plain && s.op == opTypeName && !s.directed
 			continue
 		}
-		slots := s.field.Slots
-		if computed := s.field.Role == model.Computed; computed || s.directed || p.coded[s.field.Path()] {
-			// Code may read any column, unless @computed says which.
-			if l.plain = false; !computed || slots == nil {
+		slots, bound := s.field.Slots, p.fields[s.field.Path()]
+		directed, computed := s.directed || bound.Directives || bound.Arguments != nil, s.field.Role == model.Computed
+		if directed || computed || bound.Code {
+			// Code may read any column. @computed says which its resolver does, but not which a directive does.
+			if l.plain = false; directed || !computed || slots == nil {
 				slots = allSlots(t)
 			}
 		}

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"reflect"
@@ -42,14 +43,15 @@ func Resolve[T any](ctx context.Context, parent any, conditions ...Condition) (T
 	return resolveAs[T](ctx, parent, resolving{direct: true}, conditions)
 }
 
-// Load is [Resolve] for a resolver that reads the result. The rows have all of their columns.
+// Load is [Resolve] for a resolver that reads the result. The rows have all of their columns and cursors.
+// The flags and the count cost a read each, so they are set only where the client selected them.
 func Load[T any](ctx context.Context, parent any, conditions ...Condition) (T, error) {
 	return resolveAs[T](ctx, parent, resolving{whole: true}, conditions)
 }
 
 type resolving struct {
 	direct, whole bool
-	own           []bind.Condition
+	own           additions
 }
 
 func unwrap(conditions []Condition) (own []bind.Condition) {
@@ -65,19 +67,20 @@ func resolveAs[T any](ctx context.Context, parent any, how resolving, conditions
 		return value, err
 	}
 	fc := graphql.GetFieldContext(ctx)
-	var f *model.Field
-	if t := r.model.Type(fc.Object); t != nil {
-		f = t.Field(fc.Field.Name)
-	}
 	c, _ := ctx.Value(callKey{}).(*call)
 	switch {
-	case f == nil || c == nil || c.field != fc:
+	case fc == nil:
+		return value, r.present(ctx, errors.New("only a resolver can call relay.Resolve or relay.Load"))
+	case c == nil || c.context != fc:
 		return value, r.present(ctx, fmt.Errorf("%s.%s is not Riffle's to resolve; give it @paginate, @relation or @find", fc.Object, fc.Field.Name))
-	case len(conditions) > 0 && f.Role != model.Paginate:
-		return value, r.present(ctx, fmt.Errorf("conditions narrow a connection, and %s is not one", f.Path()))
+	case len(conditions) > 0 && c.field.Role != model.Paginate:
+		return value, r.present(ctx, fmt.Errorf("conditions narrow a connection, and %s is not one", c.field.Path()))
 	}
-	how.own = unwrap(conditions)
-	if c.written, err = r.resolve(ctx, f, reflect.ValueOf(parent), how, reflect.ValueOf(&value).Elem()); err != nil {
+	how.own.conditions = unwrap(conditions)
+	if how.own.arguments, err = r.changedArguments(c); err != nil {
+		return value, r.present(ctx, err)
+	}
+	if c.written, err = r.resolve(ctx, c.field, reflect.ValueOf(parent), how, reflect.ValueOf(&value).Elem()); err != nil {
 		var zero T
 		return zero, r.present(ctx, err)
 	}
@@ -89,7 +92,7 @@ func (r *response) resolve(ctx context.Context, f *model.Field, parent reflect.V
 	fc := graphql.GetFieldContext(ctx)
 	s := &step{selected: selected{Field: fc.Field.Field, set: fc.Field.Selections}, typ: f.Definition.Type, field: f}
 	// A directive around the field sees its value, so it gets the whole of it.
-	watched := isDirected(s.Field) || r.binding.Fields[f.Path()].Directives
+	watched := isDirected(s.Field) || r.fields[f.Path()].Directives
 	strict := how.whole
 	how.direct, how.whole = how.direct && r.direct && !watched, how.whole || !r.direct || watched
 

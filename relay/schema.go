@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -24,6 +25,9 @@ func NewSchema(ctx context.Context, c *catalog.Catalog, config Config) (*Schema,
 		if slices.ContainsFunc(t.Fields, func(f *model.Field) bool { return f.Role == model.Computed }) {
 			return nil, errors.New(t.Name + " has fields that Go resolves; serve the schema with NewExtension")
 		}
+	}
+	if owners := slices.Sorted(maps.Keys(c.Model().Foreign)); len(owners) > 0 {
+		return nil, errors.New(owners[0] + " has a directive that only an application can run; serve the schema with NewExtension")
 	}
 	s, err := newService(ctx, c, config)
 	if err != nil {
@@ -56,7 +60,8 @@ func (s *Schema) Exec(ctx context.Context) graphql.ResponseHandler {
 			return nil
 		}
 		done = true
-		data, err := s.service.newRequest(ctx).execute(ctx)
+		op := graphql.GetOperationContext(ctx)
+		data, err := s.service.newRequest(op, s.service.document(op)).execute(ctx)
 		if err != nil {
 			graphql.AddError(ctx, s.service.present(ctx, err))
 		}

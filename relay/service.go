@@ -32,8 +32,8 @@ type service struct {
 	guards  map[string]*guard.Source
 	sources map[string]connection.Source // the same, as layouts take them
 	plans   *lru.Cache[*document]
-	// coded holds the fields whose values pass through an application's code.
-	coded map[string]bool
+	// fields says, by Type.field, which values pass through an application's code.
+	fields map[string]BoundField
 }
 
 func newService(ctx context.Context, c *catalog.Catalog, config Config) (*service, error) {

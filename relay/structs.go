@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -76,32 +77,61 @@ func assign(into, pointer reflect.Value) error {
 
 // at returns the struct behind any pointers and interfaces, if it is of this type.
 func (s *goStruct) at(v reflect.Value) (goValue, bool) {
-	for v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
-		v = v.Elem()
-	}
+	v = behind(v)
 	return goValue{s, v}, s != nil && v.IsValid() && v.Type() == s.typ
 }
 
-func structPointer(v reflect.Value) reflect.Value {
+// behind returns what pointers and interfaces lead to, which is not valid if one is nil.
+func behind(v reflect.Value) reflect.Value {
 	for v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
 		v = v.Elem()
 	}
-	if v.Kind() != reflect.Struct || !v.CanAddr() {
+	return v
+}
+
+// within follows GraphQL names through structs that the binding does not list, matching them as gqlgen does.
+func within(v reflect.Value, names []string) reflect.Value {
+	for _, name := range names {
+		if v = behind(v); v.Kind() != reflect.Struct {
+			return reflect.Value{}
+		}
+		fields := reflect.VisibleFields(v.Type())
+		i := slices.IndexFunc(fields, func(f reflect.StructField) bool {
+			tag, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+			return f.IsExported() && (tag == name || folded(f.Name) == folded(name))
+		})
+		if i < 0 {
+			return reflect.Value{}
+		}
+		v, _ = v.FieldByIndexErr(fields[i].Index)
+	}
+	return v
+}
+
+func structPointer(v reflect.Value) reflect.Value {
+	if v = behind(v); v.Kind() != reflect.Struct || !v.CanAddr() {
 		return reflect.Value{}
 	}
 	return v.Addr()
 }
 
-// field returns the Go field for a GraphQL field, which is not valid if there is none.
-func (v goValue) field(name string) reflect.Value {
-	if v.goStruct == nil {
-		return reflect.Value{}
+// index is nil if the struct has nothing for a GraphQL field.
+func (s *goStruct) index(name string) []int {
+	if s == nil {
+		return nil
 	}
-	index, ok := v.fields[name]
-	if !ok {
-		if index, ok = v.fields[folded(name)]; !ok {
-			return reflect.Value{}
-		}
+	if index, ok := s.fields[name]; ok {
+		return index
+	}
+	return s.fields[folded(name)]
+}
+
+// field returns the Go field for a GraphQL field, which is not valid if there is none.
+// It allocates the embedded structs on the way.
+func (v goValue) field(name string) reflect.Value {
+	index := v.index(name)
+	if index == nil {
+		return reflect.Value{}
 	}
 	field := v.Value
 	for _, i := range index {
@@ -129,8 +159,9 @@ func (v goValue) set(name string, value connection.Value) error {
 
 // get reads a field as a stored value. s may be nil.
 func (v goValue) get(name string, s *model.Scalar) (connection.Value, error) {
-	field := v.field(name)
-	if !field.IsValid() {
+	index := v.index(name)
+	field, err := v.FieldByIndexErr(index)
+	if index == nil || err != nil {
 		return connection.Value{}, fmt.Errorf("%s has no field for %s", v.typ, name)
 	}
 	plain, err := driver.DefaultParameterConverter.ConvertValue(field.Interface())

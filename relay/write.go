@@ -134,6 +134,8 @@ func (w *writer) result(s *step, t *ast.Type, r *result) bool {
 		return w.fail(s, r.err)
 	case r.page != nil:
 		return w.page(r.level.page, r, 0)
+	case r.first < 0 && t.NonNull:
+		return w.fail(s, noRow(s.field))
 	case r.first < 0:
 		return w.null(s, t)
 	}

@@ -112,6 +112,11 @@ func (n *narrower) filterByID(f *model.Field, table model.Table, test connection
 	return nil
 }
 
+var ops = []connection.Op{
+	connection.Eq, connection.Ne, connection.In, connection.Gt, connection.Gte, connection.Lt, connection.Lte,
+	connection.IsNull, connection.Prefix, connection.Contains,
+}
+
 // own adds an application's condition. A mistake in it is the application's, not the client's.
 func (n *narrower) own(c Condition) error {
 	if c.SQL != nil {
@@ -136,6 +141,10 @@ func (n *narrower) own(c Condition) error {
 	switch {
 	case !known:
 		return fmt.Errorf("a condition cannot test %q of %s with %s; name a field that reads a column", c.Field, n.target.Name, c.Op)
+	case !slices.Contains(ops, c.Op):
+		return fmt.Errorf("the condition on %q has the op %q; give one of %v", c.Field, c.Op, ops)
+	case c.Op == connection.IsNull && (len(c.Values) != 1 || c.Values[0].Kind() != connection.Bool):
+		return fmt.Errorf("the condition IS_NULL on %q takes one Boolean", c.Field)
 	case len(c.Values) != 1 && c.Op != connection.In && c.Op != connection.Contains:
 		return fmt.Errorf("the condition %s on %q takes one value, and has %d", c.Op, c.Field, len(c.Values))
 	}

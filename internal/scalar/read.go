@@ -1,10 +1,12 @@
 package scalar
 
 import (
+	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,7 +89,8 @@ func expect(ok bool, input any, want string) error {
 	return fmt.Errorf("%.60s is not %s", given, want)
 }
 
-// Plain returns a string, a number or a Boolean as a value, and false for anything else.
+// Plain returns a string, a number or a Boolean as a value, and false for anything else. An application's
+// claims and arguments may be of its own Go types.
 func Plain(input any) (connection.Value, bool) {
 	var number string
 	switch input := input.(type) {
@@ -95,18 +98,27 @@ func Plain(input any) (connection.Value, bool) {
 		return connection.TextValue(input), true
 	case bool:
 		return connection.BoolValue(input), true
-	case int:
-		return connection.IntValue(int64(input)), true
-	case int32:
-		return connection.IntValue(int64(input)), true
-	case int64:
-		return connection.IntValue(input), true
-	case float64:
-		number = strconv.FormatFloat(input, 'f', -1, 64)
 	case json.Number:
 		number = string(input)
+	case encoding.TextMarshaler: // such as a time or a UUID
+		if v := reflect.ValueOf(input); v.Kind() == reflect.Pointer && v.IsNil() {
+			return connection.Value{}, false
+		}
+		text, err := input.MarshalText()
+		return connection.TextValue(string(text)), err == nil
 	default:
-		return connection.Value{}, false
+		switch v := reflect.ValueOf(input); {
+		case v.Kind() == reflect.String:
+			return connection.TextValue(v.String()), true
+		case v.CanInt():
+			return connection.IntValue(v.Int()), true
+		case v.CanUint():
+			number = strconv.FormatUint(v.Uint(), 10)
+		case v.CanFloat():
+			number = strconv.FormatFloat(v.Float(), 'f', -1, v.Type().Bits())
+		default:
+			return connection.Value{}, false
+		}
 	}
 	if n, err := strconv.ParseInt(number, 10, 64); err == nil {
 		return connection.IntValue(n), true

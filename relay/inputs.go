@@ -1,0 +1,99 @@
+package relay
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/riffle-graphql/riffle/internal/bind"
+	"github.com/riffle-graphql/riffle/internal/model"
+)
+
+// changedArguments returns the arguments that an application's directives or middleware may have changed, as
+// its resolver gets them: a directive that puts the caller's name in a filter must hold. The others are read
+// from the document, where no digit has been rounded.
+func (r *response) changedArguments(c *call) (changed bind.Arguments, _ error) {
+	directed := r.fields[c.field.Path()].Arguments
+	if c.before == nil && directed == nil && !r.wrapped {
+		return nil, nil
+	}
+	for _, arg := range c.field.Definition.Arguments {
+		now, err := r.inputOf(reflect.ValueOf(c.context.Args[arg.Name]), arg.Type)
+		if !r.wrapped && !slices.Contains(directed, arg.Name) && (c.before == nil || reflect.DeepEqual(now, c.before[arg.Name])) {
+			continue
+		}
+		if err != nil && filtersBy(c.field, arg.Name) {
+			return nil, fmt.Errorf("%s(%s:): %w", c.field.Path(), arg.Name, err)
+		}
+		if changed == nil {
+			changed = bind.Arguments{}
+		}
+		changed[arg.Name] = now
+	}
+	return changed, nil
+}
+
+// filtersBy reports whether an argument decides which rows a field gives.
+func filtersBy(f *model.Field, name string) bool {
+	return f.Connection == nil || slices.ContainsFunc(f.Connection.Filters, func(filter *model.Filter) bool { return filter.Path[0] == name })
+}
+
+// inputOf turns an argument that gqlgen has unmarshalled back into a variable's value, as far as it can.
+func (e *Extension) inputOf(v reflect.Value, t *ast.Type) (any, error) {
+	if v = behind(v); !v.IsValid() || (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.IsNil() {
+		return nil, nil
+	}
+	if _, omittable := v.Interface().(interface{ IsSet() bool }); omittable && v.MethodByName("Value").IsValid() {
+		return e.inputOf(v.MethodByName("Value").Call(nil)[0], t)
+	}
+	def := e.service.model.Public.Types[t.Name()]
+	var err, failed error
+	switch {
+	case t.Elem != nil && v.Kind() == reflect.Slice:
+		items := make([]any, v.Len())
+		for i := range items {
+			items[i], err = e.inputOf(v.Index(i), t.Elem)
+			failed = errors.Join(failed, err)
+		}
+		return items, failed
+	case def.Kind == ast.InputObject:
+		fields := map[string]any{}
+		for _, f := range def.Fields {
+			field := within(v, []string{f.Name})
+			if object, ok := v.Interface().(map[string]any); ok {
+				field = reflect.ValueOf(object[f.Name])
+			} else if !field.IsValid() {
+				failed = errors.Join(failed, fmt.Errorf("%s has no field for %s; name one after it", v.Type(), f.Name))
+			}
+			fields[f.Name], err = e.inputOf(field, f.Type)
+			failed = errors.Join(failed, err)
+		}
+		return fields, failed
+	}
+	var text bytes.Buffer
+	switch leaf := v.Interface().(type) {
+	case graphql.Marshaler:
+		leaf.MarshalGQL(&text)
+	case json.RawMessage:
+		text.Write(leaf)
+	case time.Time:
+		if def.Name == "Date" {
+			return leaf.Format(time.DateOnly), nil
+		}
+		return leaf, nil
+	default:
+		return leaf, nil
+	}
+	var value any
+	decoder := json.NewDecoder(&text)
+	decoder.UseNumber()
+	err = decoder.Decode(&value)
+	return value, err
+}
