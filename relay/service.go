@@ -32,6 +32,9 @@ type service struct {
 	guards  map[string]*guard.Source
 	sources map[string]connection.Source // the same, as layouts take them
 	plans   *lru.Cache[*document]
+	// unchecked holds the sources that a degraded start did without, until they have passed.
+	unchecked map[string]bool
+	joining   sync.Mutex
 	// fields says, by Type.field, which values pass through an application's code.
 	fields map[string]BoundField
 }
@@ -50,7 +53,7 @@ func newService(ctx context.Context, c *catalog.Catalog, config Config) (*servic
 		return nil, err
 	}
 	s := &service{
-		config: config, catalog: c, model: c.Model(), keys: keys, guards: map[string]*guard.Source{},
+		config: config, catalog: c, model: c.Model(), keys: keys, guards: map[string]*guard.Source{}, unchecked: map[string]bool{},
 		sources: map[string]connection.Source{}, plans: lru.New[*document](cmp.Or(config.PlanCache, DefaultPlanCache)),
 	}
 	if s.model.Public == nil {
@@ -65,7 +68,7 @@ func newService(ctx context.Context, c *catalog.Catalog, config Config) (*servic
 	if err := s.contact(ctx); err != nil {
 		return nil, err
 	}
-	return s, s.check(ctx, "")
+	return s, s.check(ctx, "", slices.Collect(maps.Keys(s.unchecked)))
 }
 
 func (s *service) timeout(source string) time.Duration {
@@ -117,35 +120,47 @@ func (s *service) contact(ctx context.Context) error {
 			fatal = append(fatal, fmt.Errorf("cannot reach the source %q: %w; check its URL, or start degraded to go on without it", name, err))
 		default:
 			s.config.Logger.Warn("starting without a source that cannot be reached; it is checked when it is back", "source", name, "error", err)
-			s.guards[name].Hold(func(ctx context.Context) error {
-				if err := s.ping(ctx, name, s.timeout(name)); err != nil {
-					return err
-				}
-				if err := s.check(ctx, name); err != nil {
-					return fmt.Errorf("it does not match the schema: %w", err)
-				}
-				s.config.Logger.Info("the source is back, and matches the schema", "source", name)
-				return nil
-			})
+			s.unchecked[name] = true
+			s.guards[name].Hold(func(ctx context.Context) error { return s.join(ctx, name) })
 		}
 	}
 	return errors.Join(fatal...)
 }
 
-// check compares the schema with the sources that are in use, and with one that is about to be.
-func (s *service) check(ctx context.Context, joining string) error {
-	options := catalog.CheckOptions{AllowMissingIndex: s.config.AllowMissingIndex}
-	for name, g := range s.guards {
-		if name != joining && (g.Held() || joining != "" && g.Ping(ctx) != nil) {
-			options.Skip = append(options.Skip, name)
-		}
+// join checks a source that is back, with those that are in use and up. Sources join one at a time, so
+// that of two which return together, the second is checked against the first.
+func (s *service) join(ctx context.Context, name string) error {
+	if err := s.ping(ctx, name, s.timeout(name)); err != nil {
+		return err
 	}
+	s.joining.Lock()
+	defer s.joining.Unlock()
+	absent := s.each(func(other string) error {
+		switch {
+		case other == name:
+			return nil
+		case s.unchecked[other]:
+			return errors.New("not yet checked")
+		}
+		return s.ping(ctx, other, s.timeout(other))
+	})
+	if err := s.check(ctx, name, slices.Collect(maps.Keys(absent))); err != nil {
+		return fmt.Errorf("it does not match the schema: %w", err)
+	}
+	delete(s.unchecked, name)
+	s.config.Logger.Info("the source is back, and matches the schema", "source", name)
+	return nil
+}
+
+// check compares the schema with the sources. If one is joining, it logs only the warnings about that one.
+func (s *service) check(ctx context.Context, joining string, skip []string) error {
+	options := catalog.CheckOptions{AllowMissingIndex: s.config.AllowMissingIndex, Skip: skip}
 	report := s.catalog.Check(ctx, s.config.Sources, options)
 	if len(report.Errors) > 0 {
 		return report.Errors
 	}
 	for _, warning := range report.Warnings {
-		if joining == "" || strings.Contains(warning.Message, fmt.Sprintf("%q", joining)) {
+		if joining == "" || strings.Contains(warning.Message, joining) {
 			s.config.Logger.Warn(warning.String())
 		}
 	}
