@@ -27,7 +27,7 @@ var shopSchema string
 // Shop is a feed over every kind of source: orders in PostgreSQL, refunds in MySQL and disputes in an HTTP
 // service, each behind a proxy, and their customers in SQLite.
 type Shop struct {
-	Orders, Refunds *testdb.DB
+	Orders, Refunds, Disputes *testdb.DB
 	// Proxies has one for each source of the feed, by name.
 	Proxies map[string]*Proxy
 	// Heard holds the headers of the service's latest read.
@@ -40,9 +40,12 @@ type Shop struct {
 }
 
 type row struct {
-	kind                     string
+	kind, name               string
 	number, customer, second int
 }
+
+// DisputesTable is what the service exposes.
+var DisputesTable = remote.Table{Name: "disputes", Columns: []string{"id", "customer_id", "ts", "note"}}
 
 const serviceToken = "the-token-of-disputes"
 
@@ -52,15 +55,14 @@ func Note(number int) string { return fmt.Sprint(number, strings.Repeat(" note",
 // NewShop gives each table of the feed so many rows, which tie often, within tables and across them.
 func NewShop(t testing.TB, orders *testdb.DB, rows, customers int) *Shop {
 	t.Helper()
-	s := &Shop{Orders: orders, Refunds: testdb.MySQL(t), customers: testdb.SQLite(t)}
-	disputes := testdb.SQLite(t)
-	for kind, db := range map[string]*testdb.DB{"Order": orders, "Refund": s.Refunds, "Dispute": disputes} {
+	s := &Shop{Orders: orders, Refunds: testdb.MySQL(t), Disputes: testdb.SQLite(t), customers: testdb.SQLite(t)}
+	for kind, db := range map[string]*testdb.DB{"Order": orders, "Refund": s.Refunds, "Dispute": s.Disputes} {
 		table := memory.Table{Name: strings.ToLower(kind) + "s", PrimaryKey: []string{"id"}, Columns: []connection.ColumnInfo{
 			{Name: "id", Kind: connection.Int}, {Name: "customer_id", Kind: connection.Int},
 			{Name: "ts", Kind: connection.Time}, {Name: "note", Kind: connection.Text},
 		}}
 		for n := 1; n <= rows; n++ {
-			r := row{kind, n, n%customers + 1, (n*7919 + len(kind)) % (rows/2 + 1)}
+			r := row{kind, fmt.Sprint(kind, " ", n), n, n%customers + 1, (n*7919 + len(kind)) % (rows/2 + 1)}
 			s.rows = append(s.rows, r)
 			table.Rows = append(table.Rows, []connection.Value{
 				connection.IntValue(int64(n)), connection.IntValue(int64(r.customer)),
@@ -77,17 +79,17 @@ func NewShop(t testing.TB, orders *testdb.DB, rows, customers int) *Shop {
 	s.customers.Exec(t, `CREATE TABLE customers (id integer PRIMARY KEY);
 		WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < ?) INSERT INTO customers SELECT id FROM n`, customers)
 	s.Proxies = map[string]*Proxy{
-		"orders": NewProxy(t, orders.URL), "refunds": NewProxy(t, s.Refunds.URL), "disputes": NewProxy(t, s.serve(t, disputes)),
+		"orders": NewProxy(t, orders.URL), "refunds": NewProxy(t, s.Refunds.URL), "disputes": NewProxy(t, s.serve(t)),
 	}
 	return s
 }
 
 // serve starts the service of disputes, and returns its URL with credentials.
-func (s *Shop) serve(t testing.TB, db *testdb.DB) string {
-	source, err := sqlite.Open(t.Context(), db.URL)
+func (s *Shop) serve(t testing.TB) string {
+	source, err := sqlite.Open(t.Context(), s.Disputes.URL)
 	Must(t, err)
 	t.Cleanup(func() { source.Close() })
-	handler := remote.Handler(source, remote.Table{Name: "disputes", Columns: []string{"id", "customer_id", "ts", "note"}})
+	handler := remote.Handler(source, DisputesTable)
 	service := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != serviceToken {
 			http.Error(w, "who are you?", http.StatusUnauthorized)
@@ -120,7 +122,7 @@ func (s *Shop) Feed(customer int, kinds ...string) []string {
 	var names []string
 	for _, r := range s.rows {
 		if (customer == 0 || r.customer == customer) && (kinds == nil || slices.Contains(kinds, r.kind)) {
-			names = append(names, fmt.Sprint(r.kind, " ", r.number))
+			names = append(names, r.name)
 		}
 	}
 	return names

@@ -1,0 +1,65 @@
+package soak
+
+import (
+	"sync"
+	"testing"
+	"time"
+)
+
+const (
+	measureFor, overloadFor = 5 * time.Second, 20 * time.Second
+	// The query is costly, so that the machine has the CPU to send ten times what it can serve.
+	overloadParents = 20
+)
+
+// overload sends the steady replica ten times what it can serve, however slowly it answers.
+func (s *site) overload(b *testing.B) {
+	q := s.nested(overloadParents)
+	time.Sleep(calm)
+	capacity := s.capacity(b, q)
+
+	var group sync.WaitGroup
+	t, sent, peak, start := &tally{}, 0, 0.0, time.Now()
+	group.Go(func() {
+		for ; time.Since(start) < overloadFor; time.Sleep(250 * time.Millisecond) {
+			peak = max(peak, memory(b, s.steady))
+		}
+	})
+	for ; time.Since(start) < overloadFor; time.Sleep(time.Millisecond) {
+		for due := int(10 * capacity * time.Since(start).Seconds()); sent < due; sent++ {
+			group.Go(func() {
+				reply, err := q.ask(b.Context(), s.steady)
+				t.judge(b, reply, err, "RATE_LIMITED", "SOURCE_UNAVAILABLE")
+			})
+		}
+	}
+	group.Wait()
+	took := time.Since(start)
+	rate := float64(t.count(served)) / took.Seconds()
+	b.Logf("it serves %.0f requests a second. Sent %.0f a second for %v, it served %.0f a second in at most %.0f MiB, and was done %.1f s later:\n%s",
+		capacity, float64(sent)/overloadFor.Seconds(), overloadFor, rate, peak, (took - overloadFor).Seconds(), t)
+	if t.count("RATE_LIMITED") == 0 || rate < capacity/4 || peak > mostMemory {
+		b.Errorf("it should shed the excess, and serve a quarter of its capacity or more within %d MiB", mostMemory)
+	}
+
+	after := s.capacity(b, q)
+	if b.Logf("straight afterwards it serves %.0f a second", after); after < capacity/2 {
+		b.Error("it did not recover")
+	}
+}
+
+// capacity returns the rate at which clients that wait for their replies are served. None may fail.
+func (s *site) capacity(b *testing.B, q question) float64 {
+	var group sync.WaitGroup
+	t, start := &tally{}, time.Now()
+	for range 16 {
+		group.Go(func() {
+			for time.Since(start) < measureFor {
+				reply, err := q.ask(b.Context(), s.steady)
+				t.judge(b, reply, err)
+			}
+		})
+	}
+	group.Wait()
+	return float64(t.count(served)) / time.Since(start).Seconds()
+}
