@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/layout"
 	"github.com/riffle-graphql/riffle/internal/model"
 	"github.com/riffle-graphql/riffle/internal/scalar"
 )
@@ -153,15 +152,5 @@ func (r *request) readAll(ctx context.Context, reads []*read, eager bool) {
 }
 
 func (r *request) readOne(ctx context.Context, one *read, eager bool) {
-	m := one.target.Members[0]
-	if len(m.Type.Tables) > 0 {
-		one.results = r.load(ctx, one.bound, one.parents, eager)
-		return
-	}
-	// Of another subgraph's entity, the key that the gateway sent is all there is.
-	v := &level{bound: one.bound, branches: make([]branch, len(one.children))}
-	for i, parent := range one.parents {
-		v.rows, one.results = append(v.rows, connection.Edge{Row: parent.Equal}), append(one.results, result{level: v, first: i})
-	}
-	v.parts = []layout.Part{layout.Given(m.Type, "", m.Match)}
+	one.results = r.load(ctx, one.bound, one.parents, eager)
 }
