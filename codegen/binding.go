@@ -59,8 +59,12 @@ func (p *plugin) GenerateCode(data *codegen.Data) error {
 			}
 		}
 		for _, field := range object.Fields {
-			if f := p.field(name, field.Name); f != nil && f.Target != nil && !field.IsResolver && (len(field.ImplDirectives()) > 0 || directedArguments(data, field) != nil) {
+			switch f := p.field(name, field.Name); {
+			case f == nil || field.IsResolver:
+			case f.Target != nil && (len(field.ImplDirectives()) > 0 || directedArguments(data, field) != nil):
 				mistakes = append(mistakes, mistake(f, "the directives of %s need a resolver to run around; set resolver: true for it in gqlgen.yml", f.Path()))
+			case declaredComputed(f) && field.IsVariable():
+				mistakes = append(mistakes, mistake(f, "nothing computes %s; give its struct a method, or set resolver: true for it in gqlgen.yml", f.Path()))
 			}
 			if !field.IsReserved() {
 				fields = append(fields, fmt.Sprintf("%q: {%s}", name+"."+field.Name, p.describe(data, field)))
@@ -88,8 +92,12 @@ func (p *plugin) describe(data *codegen.Data, field *codegen.Field) string {
 	if !plain || field.HasHaser || !p.writtenAlike(field) {
 		parts = append(parts, "Code: true")
 	}
-	if len(field.ImplDirectives()) > 0 {
-		parts = append(parts, "Directives: true")
+	var directives []string
+	for _, d := range field.ImplDirectives() {
+		directives = append(directives, d.Name)
+	}
+	if directives != nil {
+		parts = append(parts, fmt.Sprintf("Directives: %#v", directives))
 	}
 	if names := directedArguments(data, field); names != nil {
 		parts = append(parts, fmt.Sprintf("Arguments: %#v", names))
@@ -140,10 +148,12 @@ func (p *plugin) writtenAlike(field *codegen.Field) bool {
 		return true
 	case ref.Definition.BuiltIn:
 		// gqlgen lets an ID be bound to its Int, which writes a number.
-		return from == "github.com/99designs/gqlgen/graphql" && builtIn[ref.Definition.Name].MatchString(ref.Marshaler.Name())
+		return from == gqlgen && builtIn[ref.Definition.Name].MatchString(ref.Marshaler.Name())
+	case f == nil: // a cursor, with a scalar of the application's
+		return from == gqlgen && builtIn["String"].MatchString(ref.Marshaler.Name())
 	}
 	// @scalar(like:) is the application's word for it.
-	return f != nil && f.Role == model.Column && f.Scalar.Format != model.Opaque && !slices.Contains(ourScalars, ref.Definition.Name)
+	return f.Role == model.Column && f.Scalar.Format != model.Opaque && !slices.Contains(ourScalars, ref.Definition.Name)
 }
 
 func literal(text string) string {

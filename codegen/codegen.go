@@ -22,6 +22,7 @@ import (
 
 const (
 	module      = "github.com/riffle-graphql/riffle"
+	gqlgen      = "github.com/99designs/gqlgen/graphql"
 	bindingFile = "riffle_gen.go"
 )
 
@@ -58,12 +59,11 @@ func Generate(settings *config.Config, options ...api.Option) error {
 		}
 		settings.Sources = append(settings.Sources, &ast.Source{Name: name, Input: file.Text})
 	}
-	p.configure(settings)
 	// It names the models, which may be about to change.
 	if err := os.Remove(filepath.Join(settings.Exec.Dir(), bindingFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return api.Generate(settings, append(options, api.AddPlugin(p))...)
+	return api.Generate(settings, append(options, api.PrependPlugin(p))...)
 }
 
 // outside names a schema file as if it were not under the generated package. gqlgen would otherwise embed
@@ -84,10 +84,8 @@ type plugin struct {
 
 func (*plugin) Name() string { return "riffle" }
 
-func (p *plugin) configure(settings *config.Config) {
-	if settings.Models == nil {
-		settings.Models = config.TypeMap{}
-	}
+// MutateConfig runs when gqlgen has bound the application's own structs, and before it generates the rest.
+func (p *plugin) MutateConfig(settings *config.Config) error {
 	for _, t := range p.model.Types {
 		entry := settings.Models[t.Name]
 		for _, f := range t.Fields {
@@ -95,7 +93,9 @@ func (p *plugin) configure(settings *config.Config) {
 			case f.Hidden && f.Role == model.Column:
 				addHidden(&entry, f)
 			case f.Hidden || t == p.model.Query:
-			case f.Role == model.Computed && f.Definition.Directives.ForName("computed") != nil, f.Target != nil && p.directed(f):
+			case f.Target != nil && p.directed(f):
+				forceResolver(&entry, f.Name)
+			case declaredComputed(f) && !settings.Models.UserDefined(t.Name): // a struct of the application's may have a method
 				forceResolver(&entry, f.Name)
 			}
 		}
@@ -103,6 +103,7 @@ func (p *plugin) configure(settings *config.Config) {
 			settings.Models[t.Name] = entry
 		}
 	}
+	return nil
 }
 
 // MutateSchema binds the scalars that neither gqlgen.yml nor @goModel has. It runs before models are generated.
@@ -132,6 +133,10 @@ func (p *plugin) directed(f *model.Field) bool {
 	}
 	return p.model.Foreign[f.Path()] || p.model.Foreign[f.Definition.Type.Name()] ||
 		slices.ContainsFunc(f.Definition.Arguments, func(arg *ast.ArgumentDefinition) bool { return inside(arg.Type) })
+}
+
+func declaredComputed(f *model.Field) bool {
+	return f.Role == model.Computed && f.Definition.Directives.ForName("computed") != nil
 }
 
 func forceResolver(entry *config.TypeMapEntry, name string) {

@@ -40,6 +40,20 @@ func TestDirectivesOnFieldsAndTypesRun(t *testing.T) {
 	})
 }
 
+func TestOnlyAGateLeavesItsFieldOnTheDirectPath(t *testing.T) {
+	for _, gates := range [][]string{nil, {"auth"}} {
+		s := setup{application: &relay.Application{Gates: gates}}.direct(t)
+		const query = `{ guarded(first: 1) { nodes { body } } }`
+		s.ask(t, query).is(t, `{"guarded": null}`, "guarded")
+		s.askAs(testapp.As(t.Context(), "admin"), t, query).is(t, `{"guarded": {"nodes": [{"body": "note 1"}]}}`)
+		calls := s.main.take()
+		equal(t, len(calls), 1)
+		equal(t, calls[0][0].Query.Width() == 2, gates != nil) // or else the directive gets every column
+		s.ask(t, `{ notes(first: 1) { nodes { secret vault { code } } } }`).
+			is(t, `{"notes": {"nodes": [{"secret": null, "vault": null}]}}`, "notes.nodes[0].secret", "notes.nodes[0].vault")
+	}
+}
+
 func TestWhatADirectiveMakesOfAnArgumentHolds(t *testing.T) {
 	setup{}.each(t, ways[1:], func(t *testing.T, s *server) {
 		a1 := testapp.As(t.Context(), "a1")

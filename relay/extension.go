@@ -31,8 +31,8 @@ type BoundField struct {
 	Name string
 	// Code is true if a resolver, a method or a marshaler of the application's has a say.
 	Code bool
-	// Directives is true if the application's directives run around it.
-	Directives bool
+	// Directives names the application's directives that run around it.
+	Directives []string
 	// Arguments names those of its arguments on which, or inside which, such directives run.
 	Arguments []string
 }
@@ -41,6 +41,9 @@ type BoundField struct {
 type Application struct {
 	// Nodes names the types that node and nodes may return. They lead past any check on other fields.
 	Nodes []string
+	// Gates names the directives, such as auth, that only let a field run or refuse it. Any other directive on
+	// a connection or a relation may read its value, and so takes it off the direct path.
+	Gates []string
 	// SkipFieldMiddleware lets a selection that has no Go resolvers or directives be written straight from
 	// rows, although the handler's field middleware then does not run below its top. Without field
 	// middleware that happens anyway.
@@ -176,6 +179,11 @@ func responseOf(ctx context.Context) (*response, error) {
 		return r, nil
 	}
 	return nil, errors.New("the handler lacks Riffle's extension; call its Use with what relay.NewExtension returned")
+}
+
+// mayRead reports whether a directive may look at the value of its field.
+func (r *response) mayRead(directive string) bool {
+	return !slices.Contains(r.application.Gates, directive)
 }
 
 func (r *response) reachable(t *model.Type) bool { return slices.Contains(r.application.Nodes, t.Name) }

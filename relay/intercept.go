@@ -27,7 +27,7 @@ func (e *Extension) newCall(ctx context.Context, watched bool) call {
 	if t := e.service.model.Type(c.context.Object); t != nil {
 		c.field = t.Field(c.context.Field.Name)
 	}
-	if c.field != nil && c.field.Role != model.Computed && len(c.context.Args) > 0 && (watched || e.service.fields[c.field.Path()].Directives) {
+	if c.field != nil && c.field.Role != model.Computed && len(c.context.Args) > 0 && (watched || e.service.fields[c.field.Path()].Directives != nil) {
 		c.before = bind.Arguments{}
 		for _, arg := range c.field.Definition.Arguments {
 			c.before[arg.Name], _ = e.inputOf(reflect.ValueOf(c.context.Args[arg.Name]), arg.Type)

@@ -240,7 +240,7 @@ func (p *planner) pageShape(l *link, within op, typeName string, set ast.Selecti
 			s.op, l.want = field.op, union(l.want, field.want)
 		}
 		bound := p.fields[typeName+"."+s.Name]
-		if s.op == opApplication || s.directed || bound.Code || bound.Directives {
+		if s.op == opApplication || s.directed || bound.Code || bound.Directives != nil {
 			l.plain = false
 			l.readAll()
 		}
@@ -272,7 +272,7 @@ func (p *planner) rowShape(l *link, index int, set ast.SelectionSet) *shape {
 			continue
 		}
 		slots, bound := s.field.Slots, p.fields[s.field.Path()]
-		directed, computed := s.directed || bound.Directives || bound.Arguments != nil, s.field.Role == model.Computed
+		directed, computed := s.directed || bound.Directives != nil || bound.Arguments != nil, s.field.Role == model.Computed
 		if directed || computed || bound.Code {
 			// Code may read any column. @computed says which its resolver does, but not which a directive does.
 			if l.plain = false; directed || !computed || slots == nil {

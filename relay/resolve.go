@@ -92,7 +92,7 @@ func (r *response) resolve(ctx context.Context, f *model.Field, parent reflect.V
 	fc := graphql.GetFieldContext(ctx)
 	s := &step{selected: selected{Field: fc.Field.Field, set: fc.Field.Selections}, typ: f.Definition.Type, field: f}
 	// A directive around the field sees its value, so it gets the whole of it.
-	watched := isDirected(s.Field) || r.fields[f.Path()].Directives
+	watched := isDirected(s.Field) || slices.ContainsFunc(r.fields[f.Path()].Directives, r.mayRead)
 	strict := how.whole
 	how.direct, how.whole = how.direct && r.direct && !watched, how.whole || !r.direct || watched
 
