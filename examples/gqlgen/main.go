@@ -1,4 +1,4 @@
-// This is a help desk's API: an ordinary gqlgen application on PostgreSQL.
+// This is a help desk's API: an ordinary gqlgen application on PostgreSQL, whose connection Riffle serves.
 package main
 
 import (
@@ -18,10 +18,13 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/vektah/gqlparser/v2/ast"
 
+	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/examples/gqlgen/graph"
+	"github.com/riffle-graphql/riffle/relay"
+	"github.com/riffle-graphql/riffle/sources/postgres"
 )
 
-//go:generate go tool gqlgen generate
+//go:generate go tool riffle-gqlgen
 
 func main() {
 	ctx := context.Background()
@@ -29,20 +32,31 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	api := newAPI(pool)
+	api, err := newAPI(ctx, pool, os.Getenv("CURSOR_KEY"))
+	if err != nil {
+		log.Fatal(err)
+	}
 	server := &http.Server{Addr: "127.0.0.1:8080", Handler: signIn(pool, api), ReadHeaderTimeout: 10 * time.Second}
 	log.Print("listening on http://", server.Addr)
 	log.Fatal(server.ListenAndServe())
 }
 
-func newAPI(pool *pgxpool.Pool) *handler.Server {
+func newAPI(ctx context.Context, pool *pgxpool.Pool, cursorKey string) (*handler.Server, error) {
+	riffle, err := relay.NewExtension(ctx, graph.Riffle, relay.Application{Gates: []string{"auth"}}, relay.Config{
+		Sources:    map[string]connection.Source{"main": postgres.New(pool)},
+		CursorKeys: []string{cursorKey},
+	})
+	if err != nil {
+		return nil, err
+	}
 	api := handler.New(graph.NewExecutableSchema(graph.Config{
 		Resolvers: &graph.Resolver{Pool: pool}, Directives: graph.DirectiveRoot{Auth: graph.Auth},
 	}))
 	api.AddTransport(transport.POST{})
 	api.SetQueryCache(lru.New[*ast.QueryDocument](1000))
 	api.Use(extension.Introspection{})
-	return api
+	api.Use(riffle)
+	return api, nil
 }
 
 // signIn finds the caller by their bearer token. With none, they have no team and no role.

@@ -2,15 +2,18 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/handler"
 	"github.com/google/go-cmp/cmp"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -20,13 +23,8 @@ import (
 	"github.com/riffle-graphql/riffle/internal/testdb"
 )
 
-var update = flag.Bool("update", false, "rewrite the files in testdata")
-
 func golden(t *testing.T, name, got string) {
 	t.Helper()
-	if *update {
-		must(t, os.WriteFile("testdata/"+name, []byte(got), 0o644))
-	}
 	want, err := os.ReadFile("testdata/" + name)
 	must(t, err)
 	if diff := cmp.Diff(string(want), got); diff != "" {
@@ -54,7 +52,8 @@ func start(t *testing.T) app {
 	pool, err := pgxpool.New(t.Context(), db.URL)
 	must(t, err)
 	t.Cleanup(pool.Close)
-	api := newAPI(pool)
+	api, err := newAPI(t.Context(), pool, "a key for tests, of 32 characters or more")
+	must(t, err)
 	return app{api, signIn(pool, api)}
 }
 
@@ -93,6 +92,7 @@ func tickets(args, fields string) string {
 	return fmt.Sprintf(`query ($after: Cursor) { tickets(after: $after, %s) { edges { node { %s } } pageInfo { hasNextPage endCursor } } }`, args, fields)
 }
 
+// The files in testdata were recorded while the connection was written by hand.
 func TestThePublishedSchemaIsUnchanged(t *testing.T) {
 	var sdl strings.Builder
 	formatter.NewFormatter(&sdl, formatter.WithIndent("  ")).FormatSchema(graph.NewExecutableSchema(graph.Config{}).Schema())
@@ -136,5 +136,49 @@ func TestTheEdgeOfANewTicketPages(t *testing.T) {
 	r := a.ask(t, "agent", tickets("", "reference state"), &first.Cursor)
 	if page := r.Data.Tickets; len(page.Edges) != 1 || !bytes.Equal(page.Edges[0].Node, second.Node) || *page.PageInfo.EndCursor != second.Cursor {
 		t.Errorf("after %s comes %+v, want %s", first.Node, r, second.Node)
+	}
+}
+
+func TestACursorIsBoundToItsSearchAndTeam(t *testing.T) {
+	a := start(t)
+	cursor := a.ask(t, "agent", tickets(`search: "late"`, "id"), nil).Data.Tickets.PageInfo.EndCursor
+	for token, args := range map[string]string{"agent": `search: "wrong"`, "sales": `search: "late"`} {
+		if r := a.ask(t, token, tickets(args, "id"), cursor); len(r.Errors) != 1 || r.Errors[0].Extensions.Code != "CURSOR_MISMATCH" {
+			t.Errorf("%s with %s gets %+v", token, args, r)
+		}
+	}
+}
+
+func TestPlainSelectionsTakeTheDirectPath(t *testing.T) {
+	a := start(t)
+	// The generated code collects the fields of each object that it writes, and keeps them in a FieldSet.
+	var direct bool
+	a.api.AroundRootFields(func(ctx context.Context, next graphql.RootResolver) graphql.Marshaler {
+		written := next(ctx)
+		_, generated := written.(*graphql.FieldSet)
+		direct = !generated
+		return written
+	})
+	for fields, want := range map[string]bool{"id subject state openedAt": true, "reference": false, "email": false} {
+		if r := a.ask(t, "manager", tickets("", fields), nil); len(r.Data.Tickets.Edges) != 10 || direct != want {
+			t.Errorf("%s: direct is %t, with %+v", fields, direct, r)
+		}
+	}
+}
+
+func goList(t *testing.T, args ...string) string {
+	t.Helper()
+	out, err := exec.Command("go", append([]string{"list"}, args...)...).Output()
+	must(t, err)
+	return string(out)
+}
+
+func TestItCompilesOneDriverAndUsesExportedAPI(t *testing.T) {
+	packages := goList(t, "-deps", ".")
+	if other := regexp.MustCompile(`.*(sqlite|mysql|modernc|sources/remote|prometheus|opentelemetry).*`).FindAllString(packages, -1); other != nil || !strings.Contains(packages, "jackc/pgx") {
+		t.Errorf("it compiles %v", other)
+	}
+	if imports := goList(t, "-f", `{{join .Imports "\n"}}`, "./..."); strings.Contains(imports, "/internal/") {
+		t.Errorf("it imports:\n%s", imports)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/riffle-graphql/riffle/examples/gqlgen/graph/model"
+	"github.com/riffle-graphql/riffle/relay"
 )
 
 // Caller is someone who has signed in.
@@ -20,6 +21,7 @@ type callerKey struct{}
 
 // WithCaller returns the context of a caller's request.
 func WithCaller(ctx context.Context, caller Caller) context.Context {
+	ctx = relay.WithClaims(ctx, map[string]any{"team": caller.Team})
 	return context.WithValue(ctx, callerKey{}, caller)
 }
 

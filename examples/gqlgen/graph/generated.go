@@ -5,7 +5,6 @@ package graph
 import (
 	"bytes"
 	"context"
-	"embed"
 	"errors"
 	"fmt"
 	"math"
@@ -152,19 +151,79 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "schema.graphqls"
-var sourcesFS embed.FS
+var sources = []*ast.Source{
+	{Name: "../schema.graphqls", Input: `"""
+Only for callers who have the role.
+"""
+directive @auth(role: Role!) on FIELD_DEFINITION
 
-func sourceData(filename string) string {
-	data, err := sourcesFS.ReadFile(filename)
-	if err != nil {
-		panic(fmt.Sprintf("codegen problem: %s not available", filename))
-	}
-	return string(data)
+scalar Cursor
+
+scalar Timestamp
+
+enum Role {
+  AGENT
+  MANAGER
 }
 
-var sources = []*ast.Source{
-	{Name: "schema.graphqls", Input: sourceData("schema.graphqls"), BuiltIn: false},
+type Query {
+  """
+  The tickets of the caller's team.
+  """
+  tickets(first: Int = 10, after: Cursor, sortBy: TicketOrder, state: State, search: String): TicketPage! @auth(role: AGENT)
+}
+
+type Mutation {
+  openTicket(subject: String!, email: String!): TicketItem! @auth(role: AGENT)
+}
+
+type Ticket {
+  id: ID!
+  subject: String!
+  state: State!
+  openedAt: Timestamp!
+  email: String @auth(role: MANAGER)
+  """
+  As it is quoted in mail, such as SUPPORT-7.
+  """
+  reference: String!
+}
+
+enum State {
+  OPEN
+  CLOSED
+}
+
+type TicketPage {
+  edges: [TicketItem!]!
+  pageInfo: Paging!
+}
+
+type TicketItem {
+  cursor: Cursor!
+  node: Ticket!
+}
+
+type Paging {
+  hasNextPage: Boolean!
+  endCursor: Cursor
+}
+
+input TicketOrder {
+  by: TicketField!
+  way: Way! = ASCENDING
+}
+
+enum TicketField {
+  OPENED
+  SUBJECT
+}
+
+enum Way {
+  ASCENDING
+  DESCENDING
+}
+`, BuiltIn: false},
 }
 var parsedSchema = gqlparser.MustLoadSchema(sources...)
 

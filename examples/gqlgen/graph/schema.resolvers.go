@@ -8,26 +8,32 @@ package graph
 import (
 	"context"
 
-	pgx "github.com/jackc/pgx/v5"
+	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/examples/gqlgen/graph/model"
+	"github.com/riffle-graphql/riffle/relay"
 )
 
 // OpenTicket is the resolver for the openTicket field.
 func (r *mutationResolver) OpenTicket(ctx context.Context, subject string, email string) (*model.TicketItem, error) {
-	rows, _ := r.Pool.Query(ctx, "INSERT INTO tickets (team, subject, email) VALUES ($1, $2, $3) RETURNING "+ticketColumns, callerOf(ctx).Team, subject, email)
-	ticket, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[model.Ticket])
+	var id int64
+	const insert = "INSERT INTO tickets (team, subject, email) VALUES ($1, $2, $3) RETURNING id"
+	if err := r.Pool.QueryRow(ctx, insert, callerOf(ctx).Team, subject, email).Scan(&id); err != nil {
+		return nil, err
+	}
+	ticket, err := relay.Find[model.Ticket](ctx, connection.IntValue(id))
 	if err != nil {
 		return nil, err
 	}
-	return itemOf(ticket), nil
+	return relay.EdgeOf[model.TicketItem](ctx, relay.List{Field: "Query.tickets"}, ticket)
 }
 
 // Tickets is the resolver for the tickets field.
 func (r *queryResolver) Tickets(ctx context.Context, first *int, after *string, sortBy *model.TicketOrder, state *model.State, search *string) (*model.TicketPage, error) {
-	if first == nil {
-		first = new(10)
+	var conditions []relay.Condition
+	if search != nil {
+		conditions = append(conditions, relay.WhereSQL("strpos(lower(subject), lower(?)) > 0", connection.TextValue(*search)))
 	}
-	return r.pageTickets(ctx, *first, after, sortBy, state, search)
+	return relay.Resolve[*model.TicketPage](ctx, nil, conditions...)
 }
 
 // Mutation returns MutationResolver implementation.
