@@ -22,5 +22,5 @@
 //
 // A document is planned once, into links (plan.go). For each request the links are bound to their
 // arguments and priced (bound.go), loaded a level at a time (load.go), and written (write.go) or put into
-// an application's structs (fill.go).
+// an application's structs (fill.go). In an application, each field comes to Riffle through intercept.go.
 package relay

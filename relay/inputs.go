@@ -77,6 +77,13 @@ func (e *Extension) inputOf(v reflect.Value, t *ast.Type) (any, error) {
 		}
 		return fields, failed
 	}
+	return leafOf(v, def.Name)
+}
+
+func leafOf(v reflect.Value, scalar string) (any, error) {
+	if v.CanAddr() && v.Addr().Type().Implements(reflect.TypeFor[graphql.Marshaler]()) {
+		v = v.Addr()
+	}
 	var text bytes.Buffer
 	switch leaf := v.Interface().(type) {
 	case graphql.Marshaler:
@@ -84,7 +91,7 @@ func (e *Extension) inputOf(v reflect.Value, t *ast.Type) (any, error) {
 	case json.RawMessage:
 		text.Write(leaf)
 	case time.Time:
-		if def.Name == "Date" {
+		if scalar == "Date" {
 			return leaf.Format(time.DateOnly), nil
 		}
 		return leaf, nil
@@ -94,6 +101,6 @@ func (e *Extension) inputOf(v reflect.Value, t *ast.Type) (any, error) {
 	var value any
 	decoder := json.NewDecoder(&text)
 	decoder.UseNumber()
-	err = decoder.Decode(&value)
+	err := decoder.Decode(&value)
 	return value, err
 }

@@ -126,8 +126,8 @@ func (s *goStruct) index(name string) []int {
 	return s.fields[folded(name)]
 }
 
-// field returns the Go field for a GraphQL field, which is not valid if there is none.
-// It allocates the embedded structs on the way.
+// field returns the Go field for a GraphQL field, which is not valid if there is none. It allocates
+// the embedded structs on the way.
 func (v goValue) field(name string) reflect.Value {
 	index := v.index(name)
 	if index == nil {
