@@ -25,7 +25,7 @@ func checkCommand() *cli.Command {
 		Name: "check", Usage: "check the schema, its sources and their indexes",
 		Description: "It exits with 1 if the schema cannot be served, and with 0 if there are only warnings.\n\n" +
 			"Examples:\n  riffle check\n  riffle check --json --schema schema.graphqls --source main=postgres://localhost/shop",
-		Flags:  append(config.Flags(checkSettings), &cli.BoolFlag{Name: "json", Usage: "print the report as JSON"}),
+		Flags:  append(config.Flags(checkSettings), applicationFlag(), &cli.BoolFlag{Name: "json", Usage: "print the report as JSON"}),
 		Action: check,
 	}
 }
@@ -54,7 +54,7 @@ func examine(ctx context.Context, cmd *cli.Command) (*catalog.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	loaded, mistakes := loadSchema(c)
+	loaded, mistakes := loadSchema(c, cmd.Bool(applicationName))
 	if loaded == nil {
 		return nil, mistakes
 	}

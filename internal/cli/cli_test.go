@@ -212,3 +212,12 @@ func TestGraphiQLExamplesRun(t *testing.T) {
 	}
 	mentions(t, answer(t, serving(t, "serve", "--source", "main="+db.URL), examples[0].Query), `{"data":{"items":{"edges":[{"node":{"__typename":"Item","price":10}}`)
 }
+
+func TestAnApplicationsSchema(t *testing.T) {
+	db := testdb.SQLite(t)
+	db.Exec(t, itemsTable)
+	workIn(t, map[string]string{"schema.graphqls": itemsQuery + itemsType + "type Mutation { buy: Item }"})
+	mentions(t, finishes(t, 1, "schema"), "gqlgen application")
+	mentions(t, finishes(t, 0, "schema", "--application"), "buy: Item", "type ItemConnection {")
+	mentions(t, finishes(t, 1, "check", "--application", "--source", "main="+db.URL), "CREATE INDEX", "1 error,")
+}

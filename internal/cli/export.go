@@ -59,7 +59,7 @@ func (e *exporter) prepare(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	loaded, err := loadSchema(c)
+	loaded, err := loadSchema(c, false)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/urfave/cli/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -17,8 +18,14 @@ import (
 
 var errNoSchema = errors.New("there is no " + config.DefaultSchema + " here; name one with --schema FILE, or write one with riffle init --source NAME=URL")
 
+const applicationName = "application"
+
+func applicationFlag() cli.Flag {
+	return &cli.BoolFlag{Name: applicationName, Usage: "the schema is that of a gqlgen application, with fields and directives of its own"}
+}
+
 // loadSchema returns a catalog beside its mistakes where [catalog.Load] does.
-func loadSchema(c *config.Config) (*catalog.Catalog, error) {
+func loadSchema(c *config.Config, application bool) (*catalog.Catalog, error) {
 	if len(c.Schema) == 0 {
 		return nil, errNoSchema
 	}
@@ -42,7 +49,7 @@ func loadSchema(c *config.Config) (*catalog.Catalog, error) {
 			files = append(files, catalog.File{Name: path, Text: string(raw)})
 		}
 	}
-	return catalog.Load(files, catalog.Options{Federation: c.Federation})
+	return catalog.Load(files, catalog.Options{Application: application, Federation: c.Federation})
 }
 
 // schemaFiles returns a file, the schema files in a folder and below it, or those that match a glob.

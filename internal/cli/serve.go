@@ -129,7 +129,7 @@ func (p *process) catalog(ctx context.Context, opened sources) (*catalog.Catalog
 		p.logger.Info("serving an inferred schema; riffle init writes it to a file that you can edit")
 		return catalog.Load([]catalog.File{{Name: "(inferred)", Text: text}}, catalog.Options{Federation: c.Federation})
 	}
-	loaded, mistakes := loadSchema(c)
+	loaded, mistakes := loadSchema(c, false)
 	if loaded == nil || mistakes == nil {
 		return loaded, mistakes
 	}
