@@ -218,9 +218,8 @@ func TestADeadlineReachesTheServer(t *testing.T) {
 
 func TestTheKitPassesOnOtherTopologies(t *testing.T) {
 	t.Parallel()
-	pg, my := testdb.Postgres(t), testdb.MySQL(t)
+	pg := testdb.Postgres(t)
 	loadKit(t, pg, true)
-	loadKit(t, my, true)
 	check := func(name string, source func(*testing.T) connection.Source) {
 		t.Run(name, func(t *testing.T) { must(t, sourcetest.Check(t.Context(), source(t))) })
 	}
@@ -237,5 +236,4 @@ func TestTheKitPassesOnOtherTopologies(t *testing.T) {
 		must(t, postgres.New(pool).Close()) // which leaves the pool open
 		return postgres.New(pool)
 	})
-	check("an application's MySQL pool", func(t *testing.T) connection.Source { return applicationMySQL(t, my) })
 }

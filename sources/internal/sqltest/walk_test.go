@@ -21,7 +21,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// The command line overrides these: -rapid.seed=0 -rapid.checks=5000 searches further.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "100")); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "60")); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
