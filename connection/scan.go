@@ -36,11 +36,12 @@ type Span struct {
 }
 
 // A scan's reads start small, and grow until all its tables together hold about scanRows rows or scanBytes
-// bytes of text.
+// bytes.
 const (
-	leastRead, mostRead = 64, 4096
+	leastRead, mostRead = 16, 4096
 	scanRows            = 32768
 	scanBytes           = 4 << 20
+	valueSize           = 32 // without its text
 )
 
 // chunk is one read of a scan, or its failure.
@@ -148,12 +149,12 @@ func (w *walk) readAhead(ctx context.Context, part int, q *Query, out chan<- chu
 		if c.rows.Len < r.Limit {
 			return
 		}
-		text := 1
+		size := 1
 		for i := range c.rows.Cells {
-			text += len(c.rows.Cells[i].s)
+			size += valueSize + len(c.rows.Cells[i].s)
 		}
 		near, total = l.gapAt(c.edge(c.rows.Len-1), w.sign), total+c.rows.Len
-		limit = max(min(4*limit, mostRead, max(scanRows/len(l.parts), leastRead), scanBytes/len(l.parts)*c.rows.Len/text), 1)
+		limit = max(min(4*limit, mostRead, max(scanRows/len(l.parts), leastRead), scanBytes/len(l.parts)*c.rows.Len/size), 1)
 	}
 }
 

@@ -10,8 +10,12 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 )
 
-// maxBytes ends a batch of wide rows early, so that memory does not depend on their width.
-const maxBytes = 4 << 20
+// maxBytes ends a batch of wide rows early, so that memory does not depend on their width. A value in
+// memory takes about unpacked bytes more than it does packed.
+const (
+	maxBytes = 4 << 20
+	unpacked = 24
+)
 
 // Batch is a stretch of the list.
 type Batch struct {
@@ -47,7 +51,7 @@ func (g *gatherer) add(e connection.Edge) {
 	for _, v := range e.Row {
 		g.packed = v.Pack(g.packed)
 	}
-	if g.count, g.bytes = g.count+1, g.bytes+len(g.packed)-start; len(g.packed) > 8<<10 {
+	if g.count, g.bytes = g.count+1, g.bytes+len(g.packed)-start+unpacked*len(e.Row); len(g.packed) > 8<<10 {
 		g.flush()
 	}
 }
@@ -86,23 +90,23 @@ func (p *Plan) Walk(ctx context.Context, h *Header, at Progress, apply func(*Bat
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	batches := make(chan *Batch)
-	var unread, unapplied error
+	var unread error
 	go func() {
 		defer close(batches)
 		unread = p.gather(ctx, h, at, batches)
 	}()
 	defer func() {
 		cancel()
-		for b := range batches { // the reads end before the caller closes their sources
-			_ = b
+		for open := true; open; { // the reads end before the caller closes their sources
+			_, open = <-batches
 		}
 	}()
 	for b := range batches {
-		if unapplied = ctx.Err(); unapplied == nil {
-			unapplied = apply(b)
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-		if unapplied != nil {
-			return unapplied
+		if err := apply(b); err != nil {
+			return err
 		}
 	}
 	return unread

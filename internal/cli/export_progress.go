@@ -60,7 +60,7 @@ func (p *progress) Begin(h *batch.Header, at batch.Progress) {
 func (p *progress) newMeter(rows int) *progressbar.ProgressBar {
 	return progressbar.NewOptions(rows, progressbar.OptionSetWriter(p.log), progressbar.OptionShowCount(),
 		progressbar.OptionShowIts(), progressbar.OptionSetItsString("rows"), progressbar.OptionSetWidth(20),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0))
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionSetRenderBlankState(true))
 }
 
 // Advance ignores the meter's errors: it only fails to draw, or when late commits take it past its total.

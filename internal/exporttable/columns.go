@@ -149,6 +149,8 @@ func defineIndexes(ctx context.Context, p *batch.Plan, f *model.Field) (indexes 
 				case filter.Op != connection.Eq && filter.Op != connection.In:
 				case filter.Field == model.TypeName:
 					indexes = append(indexes, indexKeys(slices.Concat(fronts, []string{readmodel.TypeColumn}), sort))
+				case field != nil && field.Role == model.GlobalID: // it leaves too few rows to need their order
+					indexes = append(indexes, indexKeys(layout.Names(m.Type, field.Slots), new(model.Sort)))
 				case field != nil:
 					indexed, err := leadsAnIndex(ctx, p, m.Type, field.Slots[0])
 					if err != nil {
