@@ -2,12 +2,15 @@ package systemtest
 
 import (
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/riffle-graphql/riffle/internal/testdb"
 )
@@ -112,6 +115,29 @@ func TestWalksOutlastARestartOfPostgreSQL(t *testing.T) {
 		status, _ := s.Get(t, "/readyz")
 		return status == http.StatusOK
 	})
+}
+
+// After a failover the old host may stay silent, and never close the connections that wait for it.
+func TestASilentHostDoesNotKeepThePoolFromItsSuccessor(t *testing.T) {
+	t.Parallel()
+	shop := newShop(t)
+	proxy := shop.Proxies["orders"].proxy
+	proxy.Stop()
+	silent, err := net.Listen("tcp", proxy.Listen)
+	Must(t, err)
+	options := shop.Options("--start-degraded")
+	options.Sources["orders"] += "&pool_max_conns=1"
+	s := Serve(t, options)
+	waiting, err := silent.Accept()
+	Must(t, err)
+	defer waiting.Close()
+	Must(t, silent.Close())
+	Must(t, proxy.Start())
+	Must(t, waiting.SetDeadline(time.Now().Add(patience/2)))
+	if _, err := io.Copy(io.Discard, waiting); err != nil {
+		t.Fatal("Riffle still waits for the silent host: ", err)
+	}
+	awaitWhole(t, s)
 }
 
 func TestALevelOfNestedPagesGoesWithoutASource(t *testing.T) {

@@ -40,11 +40,6 @@ func (p *Proxy) Reset(t testing.TB) { p.add(t, "reset_peer", `"timeout": 0`) }
 // Cut closes each connection once so many more bytes of replies have passed.
 func (p *Proxy) Cut(t testing.TB, bytes int) { p.add(t, "limit_data", fmt.Sprint(`"bytes": `, bytes)) }
 
-// Delay holds back each reply.
-func (p *Proxy) Delay(t testing.TB, milliseconds int) {
-	p.add(t, "latency", fmt.Sprint(`"latency": `, milliseconds))
-}
-
 // Heal ends all faults. It closes the connections that hung.
 func (p *Proxy) Heal() { p.proxy.Toxics.ResetToxics(context.Background()) }
 

@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -65,6 +66,11 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	}
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = int32(sqlsource.Connections())
+	}
+	// A connection that is being made keeps its place in the pool after its caller has left. With pgx's two
+	// minutes, a host that went silent would block the pool for that long after its successor was up.
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 10 * time.Second
 	}
 	// Providers print some options that are meant for Prisma or for their own dashboards.
 	options := config.ConnConfig.RuntimeParams
