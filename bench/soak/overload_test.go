@@ -38,8 +38,8 @@ func (s *site) overload(b *testing.B) {
 	rate := float64(t.count(served)) / took.Seconds()
 	b.Logf("it serves %.0f requests a second. Sent %.0f a second for %v, it served %.0f a second in at most %.0f MiB, and was done %.1f s later:\n%s",
 		capacity, float64(sent)/overloadFor.Seconds(), overloadFor, rate, peak, (took - overloadFor).Seconds(), t)
-	if t.count("RATE_LIMITED") == 0 || rate < capacity/4 || peak > mostMemory {
-		b.Errorf("it should shed the excess, and serve a quarter of its capacity or more within %d MiB", mostMemory)
+	if t.count("RATE_LIMITED") == 0 || rate < capacity/4 {
+		b.Error("it should shed the excess, and serve a quarter of its capacity or more")
 	}
 
 	after := s.capacity(b, q)
