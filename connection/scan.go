@@ -44,6 +44,9 @@ const (
 	valueSize           = 32 // without its text
 )
 
+// longScan is the number of rows from which a table is worth a read past the end of the span.
+const longScan = 4 * mostRead
+
 // chunk is one read of a scan, or its failure.
 type chunk struct {
 	task
@@ -125,7 +128,7 @@ func (l *Listing) gapBeside(p *Position, side int) (gap, error) {
 func (w *walk) readAhead(ctx context.Context, part int, q *Query, out chan<- chunk, stop <-chan struct{}) {
 	defer close(out)
 	l, p := w.list, &w.list.parts[part]
-	near, limit, total := w.near.gap, leastRead, 0
+	near, limit, total, exact := w.near.gap, leastRead, 0, false
 	for w.size == 0 || total < w.size {
 		r, ok := l.between(near, w.far.gap, p, w.sign)
 		if !ok {
@@ -134,12 +137,20 @@ func (w *walk) readAhead(ctx context.Context, part int, q *Query, out chan<- chu
 		if r.Query, r.Limit = q, limit; w.size > 0 {
 			r.Limit = min(limit, w.size-total)
 		}
+		// A database tests the far bound on every row. In a long scan it is cheaper to read past it once.
+		var far Bound
+		if exact && total >= longScan {
+			far, r.Before = r.Before, Bound{}
+		}
 		tasks := []task{{part: part, purpose: forRows, read: r}}
 		var c chunk
 		if err := l.call(ctx, p.source, 1, tasks); err != nil {
 			c.err = fmt.Errorf("cannot read %q of the source %q: %w", q.Table, p.SourceName, err)
 		} else {
-			c.task = tasks[0]
+			c.task, exact = tasks[0], tasks[0].rows.Opaque == 0
+		}
+		for c.rows.Len > 0 && far.excludes(q, c.edge(c.rows.Len - 1).Row[:len(q.Order)], 1) {
+			c.rows.Len--
 		}
 		select {
 		case out <- c:

@@ -68,3 +68,31 @@ func TestAScanGivesItsSpanOfTheSortedWhole(t *testing.T) {
 		}
 	})
 }
+
+// Far into a scan, its end is no longer sent to the source.
+func TestALongScanEndsAtItsSpan(t *testing.T) {
+	table := memory.Table{Name: "t", PrimaryKey: []string{"id"}, Columns: []connection.ColumnInfo{{Name: "id", Kind: connection.Int}}}
+	for id := range int64(25_000) {
+		table.Rows = append(table.Rows, []connection.Value{connection.IntValue(id + 1)})
+	}
+	source, err := memory.New(table)
+	if err != nil {
+		t.Fatal(err)
+	}
+	query := &connection.Query{Table: "t", Order: []connection.Key{{Column: connection.Column{Name: "id"}}}}
+	list, err := connection.NewListing("list", nil, []connection.Part{{Source: source, Query: query}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, end := range []int64{20_000, 21_840} { // inside a read, and on its last row
+		var rows int64
+		for e, err := range list.Scan(t.Context(), connection.Span{To: &connection.Position{Values: []connection.Value{connection.IntValue(end)}}}) {
+			if rows++; err != nil || e.Row[0].Int() != rows {
+				t.Fatal(e, err)
+			}
+		}
+		if rows != end {
+			t.Errorf("%d rows up to %d", rows, end)
+		}
+	}
+}

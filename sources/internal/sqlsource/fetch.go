@@ -69,7 +69,9 @@ func (g *group) appendStatements(statements []Statement, d *Dialect) []Statement
 		}
 	}
 	if !g.read.CountOnly {
-		g.cells = make([]connection.Value, 0, min(len(live)*min(g.read.Limit, 512), 512)*len(g.q.outputs))
+		// Room for one whole read, such as an export's, but not for all of a level, whose pages are often short.
+		one := min(g.read.Limit, 4096)
+		g.cells = make([]connection.Value, 0, min(len(live)*one, max(one, 512))*len(g.q.outputs))
 	}
 	size, write := 1, g.single
 	switch {
