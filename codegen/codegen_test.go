@@ -144,3 +144,16 @@ func TestMistakes(t *testing.T) {
 		})
 	}
 }
+
+// gqlgen compiles what it has generated here.
+func TestASubgraphKeepsItsOwnEntityResolvers(t *testing.T) {
+	enterApplication(t)
+	write(t, "gqlgen.yml", strings.Replace(settings, "skip_validation: true", "federation: {filename: graph/federation.go, package: graph, version: 2}", 1))
+	write(t, "graph/more.graphqls", `
+		extend schema @link(url: "https://specs.apollo.dev/federation/v2.3", import: ["@key"])
+		extend type Book @key(fields: "title")`)
+	must(t, generate(t))
+	if resolvers := read(t, "graph/entity.resolvers.go"); !strings.Contains(resolvers, "not implemented: FindBookByTitle") {
+		t.Errorf("the entity resolvers are:\n%s", resolvers)
+	}
+}

@@ -143,14 +143,11 @@ func (r *request) readAll(ctx context.Context, reads []*read, eager bool) {
 	if len(reads) == 0 {
 		return
 	}
+	load := func(one *read) { one.results = r.load(ctx, one.bound, one.parents, eager) }
 	var others sync.WaitGroup
 	for _, other := range reads[1:] {
-		others.Go(func() { r.readOne(ctx, other, eager) })
+		others.Go(func() { load(other) })
 	}
-	r.readOne(ctx, reads[0], eager)
+	load(reads[0])
 	others.Wait()
-}
-
-func (r *request) readOne(ctx context.Context, one *read, eager bool) {
-	one.results = r.load(ctx, one.bound, one.parents, eager)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -76,7 +77,7 @@ func exampleSources() map[string]connection.Source {
 func ExampleNewExtension() {
 	ctx := context.Background()
 	riffle, err := relay.NewExtension(ctx, graph.Riffle, relay.Application{}, relay.Config{
-		Sources: exampleSources(), CursorKeys: []string{"a secret of thirty-two characters or more"},
+		Sources: exampleSources(), CursorKeys: []string{"a secret of thirty-two characters or more"}, Logger: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
 		log.Fatal(err)

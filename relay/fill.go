@@ -48,10 +48,30 @@ func (r *response) filledAt(object reflect.Value) *filled {
 	return r.rows[pointer.Interface()]
 }
 
+// faultOf returns why a struct lacks a field's value, or one that the field is computed from.
 func (r *response) faultOf(fc *graphql.FieldContext, f *model.Field) error {
-	if r.faulty.Load() {
-		if row := r.filledAt(parentOf(fc)); row != nil {
-			return row.faults[f]
+	if !r.faulty.Load() {
+		return nil
+	}
+	row := r.filledAt(parentOf(fc))
+	switch {
+	case row == nil:
+		return nil
+	case f.Role == model.Column:
+		return row.faults[f]
+	}
+	for _, slot := range f.Slots {
+		// Several fields may read one column, and it is enough that one of them holds it.
+		var fault error
+		for _, from := range f.Owner.Fields {
+			if from.Role == model.Column && from.Slots[0] == slot {
+				if fault = row.faults[from]; fault == nil {
+					break
+				}
+			}
+		}
+		if fault != nil {
+			return fault
 		}
 	}
 	return nil

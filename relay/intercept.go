@@ -39,9 +39,9 @@ func (e *Extension) newCall(ctx context.Context, watched bool) call {
 func (e *Extension) interceptField(ctx context.Context, c call, next graphql.Resolver) (any, error) {
 	r, served := ctx.Value(responseKey{}).(*response)
 	switch f := c.field; {
-	case f == nil || !served || f.Role == model.Computed || f.Role == model.GlobalID:
+	case f == nil || !served || f.Role == model.GlobalID:
 		return next(ctx)
-	case f.Role == model.Column:
+	case f.Role == model.Column || f.Role == model.Computed:
 		if err := r.faultOf(c.context, f); err != nil {
 			return nil, r.present(ctx, err)
 		}

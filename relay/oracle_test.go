@@ -14,8 +14,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/riffle-graphql/riffle/catalog"
+	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/testapp"
 	"github.com/riffle-graphql/riffle/relay"
+	"github.com/riffle-graphql/riffle/sources/memory"
 )
 
 // TestMain fixes the seed. Give -rapid.seed and -rapid.checks to search further.
@@ -151,6 +153,16 @@ func TestNullRisesToTheNearestNullableField(t *testing.T) {
 	agree(t, servers, fmt.Sprintf(`{ nodes(ids: [%q, %q]) { ... on Post { editor { handle } } } posts { nodes { status } } }`, id("Post", 19), id("Post", 1)))
 	servers[0].ask(t, `{ posts { nodes { editor { id } } } author(handle: "a1") { handle } }`).
 		is(t, `{"posts": null, "author": {"handle": "a1"}}`, "posts.nodes[18].editor INTERNAL_SERVER_ERROR")
+}
+
+func TestAFieldIsNotComputedFromAValueThatIsMissing(t *testing.T) {
+	tables := testapp.Tables(false)
+	posts := &tables["main"][slices.IndexFunc(tables["main"], func(table memory.Table) bool { return table.Name == "posts" })]
+	posts.Columns[2].Nullable, posts.Rows[0][2] = true, connection.Value{}
+	sources := map[string]connection.Source{"main": newSpy(t, tables["main"]...), "far": newSpy(t, tables["far"]...)}
+	setup{config: relay.Config{Sources: sources}}.each(t, ways, func(t *testing.T, s *server) {
+		s.ask(t, `{ posts(first: 2) { nodes { headline } } }`).is(t, `{"posts": null}`, "posts.nodes[0].headline INTERNAL_SERVER_ERROR")
+	})
 }
 
 // The rows under edges and under nodes are one level, and the wider selection must not stand in for the other.

@@ -109,3 +109,30 @@ func FuzzAppendString(f *testing.F) {
 		}
 	})
 }
+
+func TestAScalarShowsOtherKindsOfColumn(t *testing.T) {
+	parse := func(kind connection.Kind, text string) connection.Value {
+		v, err := connection.Parse(kind, text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return v
+	}
+	for _, c := range []struct {
+		scalar string
+		stored connection.Value
+		want   string
+	}{
+		{"Int", parse(connection.Decimal, "7.00"), `7`}, {"Int", parse(connection.Decimal, "7.5"), ``}, {"Int", connection.TextValue("secret"), ``},
+		{"BigInt", parse(connection.Decimal, "18446744073709551615"), `"18446744073709551615"`}, {"BigInt", parse(connection.Decimal, "NaN"), ``},
+		{"Float", connection.IntValue(7), `7`}, {"Float", parse(connection.Decimal, "0.50"), `0.5`}, {"Decimal", connection.FloatValue(0.1), `"0.1"`},
+		{"DateTime", parse(connection.Date, "2024-05-01"), `"2024-05-01T00:00:00Z"`}, {"Boolean", connection.IntValue(2), ``},
+		{"String", connection.BytesValue([]byte("hi")), `"aGk="`}, {"String", connection.JSONValue(`{"a":1}`), `"{\"a\":1}"`},
+		{"JSON", connection.ListValue(connection.TextValue("a"), connection.Value{}, parse(connection.Decimal, "NaN"), connection.IntValue(1)), `["a",null,"NaN",1]`},
+	} {
+		got, err := scalar.Append(nil, scalars[c.scalar], ast.NamedType("T", nil), c.stored)
+		if string(got) != c.want || (err != nil) != (c.want == "") || err != nil && strings.Contains(err.Error(), "secret") {
+			t.Errorf("%v as a %s is %s, %v; want %s", c.stored, c.scalar, got, err, c.want)
+		}
+	}
+}
