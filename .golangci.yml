@@ -27,5 +27,8 @@ linters:
     generated: strict
     presets: [std-error-handling]
     paths: [node_modules]
+    rules:
+      - path: \.resolvers\.go$ # gqlgen writes their signatures
+        text: unused-parameter
 formatters:
   enable: [gofmt, goimports]

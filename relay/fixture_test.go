@@ -239,12 +239,12 @@ func (r reply) failures() (failures []string) {
 }
 
 // refused returns the reply's one error, which must have the code.
-func (r reply) refused(t tester, code connection.Code) *gqlerror.Error {
+func (r reply) refused(t tester, code connection.Code) gqlerror.Error {
 	t.Helper()
 	if len(r.Errors) != 1 || codeOf(r.Errors[0]) != string(code) {
 		t.Fatalf("want one %s, got %v: %v, with %.300s", code, r.failures(), r.Errors, r.Data)
 	}
-	return r.Errors[0]
+	return *r.Errors[0]
 }
 
 // at returns the values at a path, with spaces between them. It goes through every item of a list.

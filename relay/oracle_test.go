@@ -81,7 +81,7 @@ func TestAllWaysAgreeOnRandomQueries(t *testing.T) {
 	check(t, err)
 	cursor := servers[0].ask(t, `{ feed(first: 9) { pageInfo { endCursor } } }`).at(t, "feed.pageInfo.endCursor")
 	sample := strings.Fields(servers[0].ask(t, `{ samples { nodes { id } } }`).at(t, "samples.nodes.id"))
-	ids := append(sample, id("Post", 17), id("Post", 19), id("Post", 2), id("Photo@us", 3), id("Author", 1), id("Author", 99), id("Gone", 1), "?")
+	ids := slices.Concat(sample, []string{id("Post", 17), id("Post", 19), id("Post", 2), id("Photo@us", 3), id("Author", 1), id("Author", 99), id("Gone", 1), "?"})
 	var nodes []string
 	for _, id := range ids {
 		nodes = append(nodes, fmt.Sprintf("id: %q", id))

@@ -190,7 +190,8 @@ func TestTenantsLearnNothingOfEachOther(t *testing.T) {
 					for _, name := range switches {
 						query = strings.ReplaceAll(query, "if: $"+name, fmt.Sprint("if: ", rapid.Bool().Draw(t, name)))
 					}
-					query = query[strings.Index(query, "{"):]
+					_, body, _ := strings.Cut(query, "{") // without the switches' declarations
+					query = "{" + body
 					hasCursor, place := strings.Contains(query, "$cursor"), rapid.IntRange(0, 7).Draw(t, "place")
 					if hasCursor {
 						query = "query ($cursor: String) " + query
