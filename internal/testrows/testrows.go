@@ -36,13 +36,13 @@ var types = map[connection.Kind]struct{ postgres, mysql, sqlite string }{
 func Load(t testing.TB, db *testdb.DB, tables ...memory.Table) {
 	t.Helper()
 	for _, table := range tables {
-		var parts, key []string
+		var parts, names, key []string
 		for _, c := range table.Columns {
 			part := identifier(db, c.Name) + " " + columnType(t, db, c)
 			if !c.Nullable {
 				part += " NOT NULL"
 			}
-			parts = append(parts, part)
+			parts, names = append(parts, part), append(names, identifier(db, c.Name))
 		}
 		for _, name := range table.PrimaryKey {
 			key = append(key, identifier(db, name))
@@ -51,19 +51,24 @@ func Load(t testing.TB, db *testdb.DB, tables ...memory.Table) {
 			parts = append(parts, "PRIMARY KEY ("+strings.Join(key, ", ")+")")
 		}
 		db.Exec(t, fmt.Sprintf("CREATE TABLE %s (%s)", identifier(db, table.Name), strings.Join(parts, ", ")))
-		Insert(t, db, table.Name, table.Rows...)
+		insert(t, db, identifier(db, table.Name)+" ("+strings.Join(names, ", ")+")", table.Rows) // Vitess needs the names
 	}
 }
 
 // Insert adds rows to a table that [Load] made. It cuts times to the microsecond.
 func Insert(t testing.TB, db *testdb.DB, table string, rows ...[]connection.Value) {
 	t.Helper()
+	insert(t, db, identifier(db, table), rows)
+}
+
+func insert(t testing.TB, db *testdb.DB, into string, rows [][]connection.Value) {
+	t.Helper()
 	for chunk := range slices.Chunk(rows, 500) {
 		tuples := make([]string, len(chunk))
 		for i, row := range chunk {
 			tuples[i] = "(" + literals(db, row) + ")"
 		}
-		db.Exec(t, "INSERT INTO "+identifier(db, table)+" VALUES "+strings.Join(tuples, ", "))
+		db.Exec(t, "INSERT INTO "+into+" VALUES "+strings.Join(tuples, ", "))
 	}
 }
 

@@ -35,7 +35,9 @@ func flavorOf(version string) flavor {
 }
 
 // adapt records what the server's planner cannot do.
-func (f flavor) adapt(t *sqlsource.Table) { t.NoOrs, t.MixedForwardOnly = f == vitess, f != mariaDB }
+func (f flavor) adapt(t *sqlsource.Table) {
+	t.NoOrs, t.MergesByColumns, t.MixedForwardOnly = f == vitess, f == vitess, f != mariaDB
+}
 
 // server is what a source and its snapshots share.
 type server struct {

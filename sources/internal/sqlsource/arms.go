@@ -159,6 +159,12 @@ func (q *query) branches(d *Dialect, read *connection.Read, pins []test) []branc
 	if !ok {
 		return nil
 	}
+	if !q.merges(d) {
+		if arms := beyond(q.keys, after, tests, d.RowValues); len(arms) > 0 {
+			return []branch{{tests, arms}}
+		}
+		return nil
+	}
 	var branches []branch
 	for _, tests := range q.expand(tests) {
 		arms := beyond(q.keys, after, tests, d.RowValues)
@@ -182,6 +188,15 @@ func (q *query) branches(d *Dialect, read *connection.Read, pins []test) []branc
 		}
 	}
 	return branches
+}
+
+// merges reports whether the server can put a union in the query's order. If not, each read is one
+// statement of one branch, which is right but may not seek.
+func (q *query) merges(d *Dialect) bool {
+	return !q.table.MergesByColumns || !slices.ContainsFunc(q.keys, func(k key) bool {
+		c := k.column
+		return c.Computed || c.Carry.Of(c.SQL) != c.SQL || k.nullable && k.Direction != d.natural(k.Descending)
+	})
 }
 
 func isFixed(tests []test, c *Column) bool {

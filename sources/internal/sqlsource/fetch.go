@@ -75,7 +75,7 @@ func (g *group) appendStatements(statements []Statement, d *Dialect) []Statement
 	}
 	size, write := 1, g.single
 	switch {
-	case len(live) < 2:
+	case len(live) < 2 || !g.q.merges(d):
 	case g.isLookUp():
 		if size, write = maxList, g.lookUp; g.q.match[0].ArrayParam != "" {
 			size = len(live)

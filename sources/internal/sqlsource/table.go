@@ -24,6 +24,8 @@ type Table struct {
 	NoIndex string
 	// NoOrs overrules Dialect.Ors, for a server that rewrites them into a form that does not seek.
 	NoOrs bool
+	// MergesByColumns is true if the server cannot order a union by an expression.
+	MergesByColumns bool
 	// MixedForwardOnly is true if the server cannot seek backward in an index whose keys run both ways.
 	MixedForwardOnly bool
 
