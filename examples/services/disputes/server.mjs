@@ -11,7 +11,7 @@ const disputes = Array.from({ length: 20 }, (_, i) => ({
 }));
 
 // What each column compares by. Times come with the three digits declared below, so they compare as text.
-const sortable = new Map([["ts", (time) => (time === "infinity" ? "~" : time)], ["id", BigInt]]);
+const sortable = new Map([["ts", String], ["id", BigInt]]);
 
 const ops = new Map(Object.entries({
   EQ: (c) => c === 0, IN: (c) => c === 0, NE: (c) => c !== 0,
