@@ -38,8 +38,9 @@ func BenchmarkPage(b *testing.B) {
 			script, rows, names := "DROP SCHEMA IF EXISTS "+scratch+" CASCADE; CREATE SCHEMA "+scratch+";", "", []string{"model"}
 			for i := range n {
 				table := fmt.Sprintf("%s.orders%d", scratch, i)
-				script += fmt.Sprintf(`CREATE TABLE %s AS SELECT * FROM orders WHERE id > (SELECT max(id) - 1000000 FROM orders) AND id %% %d = %d;
-					ALTER TABLE %[1]s ADD PRIMARY KEY (id), ALTER created_at SET NOT NULL; CREATE INDEX ON %[1]s (created_at, id); ANALYZE %[1]s;`, table, n, i)
+				script += fmt.Sprintf(`CREATE TABLE %s (LIKE orders);
+					INSERT INTO %[1]s SELECT * FROM orders WHERE id > (SELECT max(id) - 1000000 FROM orders) AND id %% %d = %d;
+					ALTER TABLE %[1]s ADD PRIMARY KEY (id); CREATE INDEX ON %[1]s (created_at, id); ANALYZE %[1]s;`, table, n, i)
 				names, rows = append(names, fmt.Sprint("s", i)), rows+fmt.Sprintf(` @rows(source: "s%d", table: %q)`, i, table)
 			}
 			_, err := conn.Exec(b.Context(), script)

@@ -68,7 +68,8 @@ func (w *rowWriter) add(e connection.Edge) error {
 			b = append(b[:start], escape.Replace(string(b[start:]))...)
 		}
 	}
-	w.text = append(b, '\n')
+	b = append(b, '\n')
+	w.text = b
 	return nil
 }
 

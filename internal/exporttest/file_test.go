@@ -55,7 +55,7 @@ func TestMistakesAreRefused(t *testing.T) {
 	for want, args := range map[string][]string{
 		`did you mean "createdAt"?`:          {"--fields", "id, created_at"},
 		"customerId is hidden":               {"--fields", "customerId"},
-		`filter.sinse is no filter or order`: {"--args", `filter: {sinse: "2024-01-01T00:00:00Z"}`},
+		`filter.snice is no filter or order`: {"--args", `filter: {snice: "2024-01-01T00:00:00Z"}`},
 		"first is no filter or order":        {"--args", "first: 5"},
 		"filter is an input object":          {"--args", "filter: 5"},
 		"without variables":                  {"--args", "filter: {score: $SCORE}"},
