@@ -66,14 +66,16 @@ func parse(kind Kind, text string) (Value, bool) {
 	}
 }
 
+const maxLooseDecimal = 2000
+
 // The exponent is short, so that a few bytes cannot ask for a huge number.
-var looseDecimal = regexp.MustCompile(`^[-+]?(\d{1,1000}\.?\d{0,1000}|\.\d{1,1000})([eE][-+]?\d{1,3})?$`)
+var looseDecimal = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
 
 func parseDecimal(text string) (Value, bool) {
 	if isPlainDecimal(text) {
 		return Value{kind: Decimal, s: text}, true
 	}
-	if !looseDecimal.MatchString(text) {
+	if len(text) > maxLooseDecimal || !looseDecimal.MatchString(text) {
 		return Value{}, false
 	}
 	r, ok := new(big.Rat).SetString(text)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/spare"
 )
 
 // Schema serves a whole schema with no generated code. Give it to gqlgen's handler.New.
@@ -91,7 +92,7 @@ func (r *request) execute(ctx context.Context) ([]byte, error) {
 	links := r.wantLinks(reads)
 	r.readAll(ctx, reads, true)
 
-	w := &writer{request: r, ctx: ctx, out: make([]byte, 0, r.document.replySize())}
+	w := &writer{request: r, ctx: ctx, out: spare.Take(r.document.replySize())}
 	ok := w.object(root, func(i int, s *step) bool {
 		if s.op == opMeta {
 			return w.introspect(s)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/99designs/gqlgen/graphql/handler"
 	"github.com/99designs/gqlgen/graphql/handler/lru"
-	"github.com/99designs/gqlgen/graphql/handler/transport"
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/riffle-graphql/riffle/bench/app/graph"
@@ -33,7 +32,7 @@ func main() {
 		log.Fatal(err)
 	}
 	server := handler.New(graph.NewExecutableSchema(graph.Config{Resolvers: &graph.Resolver{}}))
-	server.AddTransport(transport.POST{})
+	server.AddTransport(relay.POST{})
 	server.SetQueryCache(lru.New[*ast.QueryDocument](100))
 	server.Use(riffle)
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), server))

@@ -81,6 +81,7 @@ func (p *process) serve(ctx context.Context, schema graphql.ExecutableSchema, op
 	if err != nil {
 		return err
 	}
+	defer collectLessOften()()
 	return server.Serve(ctx, p.listener)
 }
 

@@ -54,7 +54,8 @@ type Server struct {
 	draining  atomic.Bool
 }
 
-// New returns a Server for a schema. If tokens are verified with a JWK set, it fetches the keys now
+// New returns a Server for a schema, which must not keep the data of its responses: that memory is reused.
+// If tokens are verified with a JWK set, it fetches the keys now
 // and refreshes them until ctx ends.
 func New(ctx context.Context, schema graphql.ExecutableSchema, options Options) (*Server, error) {
 	options.Config = cmp.Or(options.Config, config.Default())

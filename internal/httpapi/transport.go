@@ -19,6 +19,7 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/auth"
 	"github.com/riffle-graphql/riffle/internal/documents"
+	"github.com/riffle-graphql/riffle/internal/spare"
 	"github.com/riffle-graphql/riffle/internal/telemetry"
 )
 
@@ -94,6 +95,7 @@ func (t *transport) Do(w http.ResponseWriter, r *http.Request, exec graphql.Grap
 			slog.Float64("ms", float64(time.Since(observed.Start).Microseconds())/1000),
 			slog.String("client", clientAddress(r, t.Config.HTTP.TrustedProxies).String()))
 	}
+	spare.Give(answer.Data)
 }
 
 func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.Request, exec graphql.GraphExecutor) (answer *reply) {
