@@ -17,6 +17,9 @@ func (p *Plan) Start(ctx context.Context) (h *Header, err error) {
 	if h.Marks, err = p.Marks(ctx); err != nil {
 		return nil, err
 	}
+	if err := p.checkPins(ctx); err != nil {
+		return nil, err
+	}
 	narrow := p.between(nil, h.Marks)
 	for _, end := range []**Position{&h.First, &h.Last} {
 		for e, err := range p.Layout.Scan(ctx, connection.Span{Narrow: narrow, Backward: end == &h.Last, Limit: 1}) {
@@ -30,6 +33,40 @@ func (p *Plan) Start(ctx context.Context) (h *Header, err error) {
 		h.First, h.Last = nil, nil
 	}
 	return h, nil
+}
+
+// checkPins fails if a row has a NULL pin, which is below no mark. The check at start-up cannot rule that
+// out for a view, an expression or a service.
+func (p *Plan) checkPins(ctx context.Context) error {
+	pin := p.Field.Connection.Pin
+	if pin == "" {
+		return nil
+	}
+	narrow, suspect := p.between(nil, nil), false
+	for i := range narrow {
+		n := &narrow[i]
+		if n.Exclude {
+			continue
+		}
+		// One seek clears most tables, and spares a service an op that it need not know.
+		first, err := p.highest(ctx, i, true, nil, 1)
+		if err != nil {
+			return err
+		}
+		n.Exclude = len(first) == 0 || !first[0].IsNull()
+		n.Where = append(slices.Clip(n.Where), connection.Condition{Column: p.growing(i), Op: connection.IsNull, Values: []connection.Value{connection.BoolValue(true)}})
+		suspect = suspect || !n.Exclude
+	}
+	if !suspect {
+		return nil
+	}
+	for e, err := range p.Layout.Scan(ctx, connection.Span{Narrow: narrow, Limit: 1}) {
+		if err != nil {
+			return err
+		}
+		return fmt.Errorf("%s pins %s, which is NULL in the row %s, and an export would lose such rows; fill it in, or pin another field", p.Field.Path(), pin, p.Position(e))
+	}
+	return nil
 }
 
 // growing returns the column that would mark a part: the connection's pin, or else the start of the key.
@@ -89,17 +126,26 @@ func (p *Plan) Below(ctx context.Context, marks []Mark, rows int) (earlier []Mar
 
 // descend returns the nth highest value of a part's growing column, or NULL if it has fewer rows.
 func (p *Plan) descend(ctx context.Context, part int, where []connection.Condition, n int) (connection.Value, error) {
+	values, err := p.highest(ctx, part, false, where, n)
+	if len(values) < n {
+		return connection.Value{}, err
+	}
+	return values[n-1], nil
+}
+
+// highest returns up to n values of a part's growing column, from the top.
+func (p *Plan) highest(ctx context.Context, part int, nullsFirst bool, where []connection.Condition, n int) ([]connection.Value, error) {
 	table := p.tables[part]
-	highest := connection.Key{Column: p.growing(part), Direction: connection.Direction{Descending: true}}
-	read := connection.Read{Query: &connection.Query{Table: table.Name, Order: []connection.Key{highest}, Where: where}, Limit: n}
+	key := connection.Key{Column: p.growing(part), Direction: connection.Direction{Descending: true, NullsFirst: nullsFirst}}
+	read := connection.Read{Query: &connection.Query{Table: table.Name, Order: []connection.Key{key}, Where: where}, Limit: n}
 	rows, err := p.sources[table.Source].Fetch(ctx, []connection.Read{read})
 	if err != nil {
-		return connection.Value{}, fmt.Errorf("cannot read the highest %q of %q in the source %q: %w", highest.Column, table.Name, table.Source, err)
+		return nil, fmt.Errorf("cannot read the highest %q of %q in the source %q: %w", key.Column, table.Name, table.Source, err)
 	}
-	if len(rows) != 1 || len(rows[0].Cells) < n {
-		return connection.Value{}, nil
+	if len(rows) != 1 {
+		return nil, nil
 	}
-	return rows[0].Cells[n-1], nil
+	return rows[0].Cells, nil
 }
 
 // markOf goes by names, since a schema may list its types and shards in another order by now.

@@ -209,3 +209,13 @@ func TestTheCheckpointFormat(t *testing.T) {
 		same(t, "the resumed file", whole, read(t, s.path("a")))
 	}
 }
+
+func TestARowWithANullPinIsNotLost(t *testing.T) {
+	s := newShop(t, 3)
+	s.db.Exec(t, "CREATE VIEW numbered AS SELECT id, nullif(id, 2) AS serial FROM orders_eu")
+	s.write("schema.graphqls", `type Query { activity(id: Int @filter): ItemConnection! @paginate(pin: "serial", scan: true) }
+		type Item @rows(source: "shop", table: "numbered") { id: Int!  serial: Int }`)
+	s.fails("NULL in the row Item [2]")
+	s.fails("NULL in the row Item [2]", "--into", "shop.feed")
+	same(t, "rows that a filter keeps apart from it", `{"id":3,"serial":3}`+"\n", s.export("--args", "id: 3"))
+}
