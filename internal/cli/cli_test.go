@@ -221,3 +221,13 @@ func TestAnApplicationsSchema(t *testing.T) {
 	mentions(t, finishes(t, 0, "schema", "--application"), "buy: Item", "type ItemConnection {")
 	mentions(t, finishes(t, 1, "check", "--application", "--source", "main="+db.URL), "CREATE INDEX", "1 error,")
 }
+
+func TestAMisplacedURLIsNotShown(t *testing.T) {
+	workIn(t, map[string]string{"schema.graphqls": itemsQuery + itemsType})
+	const url = "postgres://reader:hunter2@db.example/shop"
+	for _, args := range [][]string{{"export", url}, {"export", "main=" + url}, {"schema", "--schema", url}, {"check", url}, {url}} {
+		if printed := finishes(t, 1, args...); strings.Contains(printed, "hunter2") {
+			t.Errorf("riffle %s printed: %s", args[0], printed)
+		}
+	}
+}

@@ -102,7 +102,7 @@ func (o *exportOptions) conflict(cmd *cli.Command) error {
 		}
 	}
 	switch {
-	case cmd.NArg() != 1:
+	case cmd.NArg() != 1 || strings.ContainsAny(cmd.Args().First(), ":="): // a misplaced URL may have a password
 		return errors.New("name one connection, as in: riffle export orders --out orders.ndjson")
 	case o.format != exportfile.NDJSON && o.format != exportfile.CSV:
 		return fmt.Errorf("there is no format %q; give ndjson or csv", o.format)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -55,6 +56,8 @@ func loadSchema(c *config.Config, application bool) (*catalog.Catalog, error) {
 // schemaFiles returns a file, the schema files in a folder and below it, or those that match a glob.
 func schemaFiles(pattern string) (paths []string, err error) {
 	switch info, missing := os.Stat(pattern); {
+	case missing != nil && strings.Contains(pattern, "://"): // it is not shown, since it may have a password
+		return nil, errors.New("--schema takes files, not a URL; give a database as --source NAME=URL")
 	case missing != nil:
 		paths, err = filepath.Glob(pattern)
 	case !info.IsDir():
