@@ -78,7 +78,7 @@ func (s *site) client(ctx context.Context, b *testing.B, number int, t *tally) {
 	random := rand.New(rand.NewPCG(1, uint64(number)))
 	var w *systemtest.Walk
 	for turn := 0; ctx.Err() == nil; turn++ {
-		replica := s.steady
+		step, replica := s.steps.Load(), s.steady
 		if number%2 == 0 {
 			replica = s.pair[turn%2].Load()
 		}
@@ -93,7 +93,9 @@ func (s *site) client(ctx context.Context, b *testing.B, number int, t *tally) {
 		var err error
 		codes := []string{"SOURCE_UNAVAILABLE"}
 		if random.IntN(3) > 0 {
-			reply, err = w.Step(b.Context(), replica.Client)
+			if reply, err = w.Step(b.Context(), replica.Client); err == nil && reply.Errors == nil {
+				s.cursors[number].Store(step)
+			}
 		} else {
 			q := s.question(random)
 			reply, err = q.ask(b.Context(), replica)

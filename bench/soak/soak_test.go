@@ -42,10 +42,14 @@ type site struct {
 	program string
 	steady  *systemtest.Server
 	pair    [2]atomic.Pointer[systemtest.Server]
+	// steps counts the finished steps of rotation. cursors holds, for each client, what that was when it
+	// asked for the cursor that it has.
+	steps   atomic.Int64
+	cursors []atomic.Int64
 }
 
 func newSite(b *testing.B) *site {
-	s := &site{program: filepath.Join(b.TempDir(), "riffle")}
+	s := &site{program: filepath.Join(b.TempDir(), "riffle"), cursors: make([]atomic.Int64, *clients)}
 	if out, err := exec.Command("go", "build", "-o", s.program, "github.com/riffle-graphql/riffle").CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
 	}
@@ -145,14 +149,28 @@ func (s *site) disturb(ctx context.Context, b *testing.B, t *tally) {
 
 		old, next := key(round/3), key(round/3+1)
 		keys := [][]string{{old, next}, {next, old}, {next}}[round%3]
+		if len(keys) == 1 {
+			if s.awaitNewCursors(ctx); ctx.Err() != nil {
+				return
+			}
+		}
 		for i := range s.pair {
 			replaced := s.pair[i].Swap(s.serve(b, keys...))
 			replaced.Terminate()
 			systemtest.Must(b, replaced.Wait())
 			t.add("replicas replaced")
 		}
-		if len(keys) == 1 {
+		if s.steps.Add(1); len(keys) == 1 {
 			t.add("keys retired")
+		}
+	}
+}
+
+// awaitNewCursors waits, as an operator must, until no client has a cursor of the key that is to go.
+func (s *site) awaitNewCursors(ctx context.Context) {
+	for i := 0; i < len(s.cursors); i += 2 {
+		for s.cursors[i].Load() < s.steps.Load() && ctx.Err() == nil {
+			time.Sleep(50 * time.Millisecond)
 		}
 	}
 }
