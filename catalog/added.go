@@ -1,11 +1,6 @@
 package catalog
 
-import (
-	"maps"
-	"slices"
-
-	"github.com/vektah/gqlparser/v2/ast"
-)
+import ()
 
 const connectionSDL = `
 "A page of %[1]s rows."
@@ -80,13 +75,4 @@ var scalarDescriptions = map[string]string{
 	"Date":     "A calendar date, such as 2024-05-01.",
 	"UUID":     "A UUID, such as 0b1c5e4e-8f2a-4c39-9d57-3a6e1f0c2b7d.",
 	"JSON":     "Any JSON value.",
-}
-
-// ReservedNames returns the names of types that mean something to GraphQL or to Riffle in any schema.
-func ReservedNames() []string {
-	return slices.Concat(
-		[]string{"Query", "Mutation", "Subscription", "Node", "PageInfo", "SortDirection"},
-		slices.Sorted(maps.Keys(formats)),
-		namesOf(ours.Definitions, func(def *ast.Definition) string { return def.Name }),
-	)
 }

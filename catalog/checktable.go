@@ -139,7 +139,7 @@ func (t *tableFacts) checkColumn(ctx context.Context, f *model.Field) {
 		fits = info.Kind == connection.List && shows(f.Scalar, info.Item)
 	}
 	if !fits {
-		remedy := "make it " + ScalarFor(info)
+		remedy := "make it " + model.ScalarFor(info)
 		if f.Scalar.Format == model.Enum && info.Kind == connection.Int {
 			remedy += ", or give each value of " + f.Scalar.Name + " its number with @stored(as: …)"
 		}

@@ -36,7 +36,7 @@ func (b *builder) checkDefined(name string, at *ast.Position) {
 	if b.isDefined(name) {
 		return
 	}
-	known := slices.Concat(slices.Collect(maps.Keys(b.defs)), slices.Collect(maps.Keys(formats)))
+	known := slices.Concat(slices.Collect(maps.Keys(b.defs)), slices.Collect(maps.Keys(model.BuiltIns)))
 	slices.Sort(known)
 	remedy := "define it"
 	if node, ok := nodeOf(name); ok && b.defs[node] != nil {
@@ -46,7 +46,7 @@ func (b *builder) checkDefined(name string, at *ast.Position) {
 }
 
 func (b *builder) isDefined(name string) bool {
-	_, builtIn := formats[name]
+	_, builtIn := model.BuiltIns[name]
 	return builtIn || b.defs[name] != nil
 }
 
@@ -103,7 +103,7 @@ func (b *builder) isValue(v *ast.Value, t *ast.Type) bool {
 			return field == nil || !b.isValue(c.Value, field.Type)
 		})
 	}
-	switch formats[t.NamedType].Format {
+	switch model.BuiltIns[t.NamedType].Format {
 	case model.Int:
 		_, err := strconv.ParseInt(v.Raw, 10, 32)
 		return v.Kind == ast.IntValue && err == nil

@@ -11,66 +11,17 @@ import (
 	"github.com/riffle-graphql/riffle/internal/model"
 )
 
-// format is a scalar that Riffle knows, the kind that it asks sources for, and the other kinds that it can show.
-type format struct {
-	model.Format
-	kind  connection.Kind
-	shows []connection.Kind
-}
-
-var (
-	numbers   = []connection.Kind{connection.Int, connection.Float, connection.Decimal}
-	spellable = append([]connection.Kind{connection.Bytes, connection.Time, connection.Date, connection.UUID, connection.JSON}, numbers...)
-)
-
-var formats = map[string]format{
-	"Int":      {model.Int, connection.Int, nil},
-	"Float":    {model.Float, connection.Float, numbers},
-	"String":   {model.String, connection.Text, spellable},
-	"Boolean":  {model.Boolean, connection.Bool, nil},
-	"ID":       {model.ID, connection.Text, spellable},
-	"BigInt":   {model.BigInt, connection.Int, []connection.Kind{connection.Decimal}},
-	"Decimal":  {model.Decimal, connection.Decimal, numbers},
-	"DateTime": {model.DateTime, connection.Time, []connection.Kind{connection.Date}},
-	"Date":     {model.Date, connection.Date, nil},
-	"UUID":     {model.UUID, connection.UUID, nil},
-	"JSON":     {model.JSON, connection.JSON, append([]connection.Kind{connection.Bool, connection.Text, connection.List}, spellable...)},
-}
-
 // shows reports whether a scalar can show values of a kind.
 func shows(s *model.Scalar, kind connection.Kind) bool {
 	if s.Format == model.Opaque || s.Kind == kind {
 		return true
 	}
-	for _, f := range formats {
+	for _, f := range model.BuiltIns {
 		if f.Format == s.Format {
-			return slices.Contains(f.shows, kind)
+			return slices.Contains(f.Shows, kind)
 		}
 	}
 	return false
-}
-
-// ScalarFor returns the name of the scalar, or list of them, that best shows a column.
-func ScalarFor(c connection.ColumnInfo) string {
-	switch c.Kind {
-	case connection.List:
-		c.Kind = c.Item
-		return "[" + ScalarFor(c) + "]"
-	case connection.Int:
-		if c.Small {
-			return "Int"
-		}
-		return "BigInt"
-	case connection.Text, connection.Bytes, connection.Null:
-		return "String"
-	default:
-		for name, f := range formats {
-			if f.kind == c.Kind {
-				return name
-			}
-		}
-		return "String"
-	}
 }
 
 // scalar returns the scalar, enum or list of them that a type is, or nil.
@@ -99,16 +50,16 @@ func (b *builder) newScalar(name string) *model.Scalar {
 	case def.Directives.ForName("scalar") != nil:
 		like = use{def.Directives.ForName("scalar")}.text("like")
 	}
-	f, known := formats[like]
+	f, known := model.BuiltIns[like]
 	switch {
 	case known:
 	case def == nil:
 		return nil
 	case like != name || !b.Application:
 		b.add(def.Position, "Riffle does not know the scalar %s; give %s @scalar(like: \"…\") with one of %s",
-			like, name, either(slices.Sorted(maps.Keys(formats))))
+			like, name, either(slices.Sorted(maps.Keys(model.BuiltIns))))
 	}
-	return &model.Scalar{Name: name, Format: f.Format, Kind: f.kind}
+	return &model.Scalar{Name: name, Format: f.Format, Kind: f.Kind}
 }
 
 func (b *builder) enum(def *ast.Definition) *model.Scalar {

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/vektah/gqlparser/v2/ast"
 
@@ -214,28 +213,12 @@ func (b *builder) addColumn(f *model.Field) {
 		b.add(u.Position, "@column has both name and sql; keep one")
 		c.SQL = ""
 	case c.Name == "" && c.SQL == "":
-		c.Name = ColumnName(f.Name)
+		c.Name = model.ColumnName(f.Name)
 	}
 	if c.Path = strings.TrimPrefix(c.Path, "$."); u.has("path") && slices.Contains(strings.Split(c.Path, "."), "") || strings.ContainsAny(c.Path, "[]") {
 		b.add(u.Position, "the path %q is not keys and indexes between dots; write it like \"items.0.sku\"", u.text("path"))
 	}
 	f.Slots = []int{f.Owner.Slot(c)}
-}
-
-// ColumnName returns the column that a field reads by default: its name in snake_case. A run of capitals
-// is one word, and digits stay with the word before them: userIDs reads user_ids, and line2 reads line2.
-func ColumnName(field string) string {
-	var name strings.Builder
-	letters := []rune(field)
-	lower := func(i int) bool { return i < len(letters) && unicode.IsLower(letters[i]) }
-	for i, r := range letters {
-		startsWord := lower(i+1) && (letters[i+1] != 's' || lower(i+2))
-		if i > 0 && unicode.IsUpper(r) && letters[i-1] != '_' && (!unicode.IsUpper(letters[i-1]) || startsWord) {
-			name.WriteByte('_')
-		}
-		name.WriteRune(unicode.ToLower(r))
-	}
-	return name.String()
 }
 
 // column returns the field of that name if it reads a column, and otherwise reports why not.

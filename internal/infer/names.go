@@ -3,20 +3,35 @@ package infer
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/parser"
+
 	"github.com/riffle-graphql/riffle/catalog"
+	"github.com/riffle-graphql/riffle/internal/model"
 )
 
 // companions are the endings of the types that come with a table's type.
 var companions = []string{"", "Connection", "Edge", "Sort", "SortInput", "Filter"}
 
+// reservedNames returns the names of types that mean something to GraphQL or to Riffle in any schema.
+func reservedNames() []string {
+	reserved := slices.AppendSeq([]string{"Query", "Mutation", "Subscription", "Node", "PageInfo", "SortDirection"}, maps.Keys(model.BuiltIns))
+	doc, _ := parser.ParseSchema(&ast.Source{Input: catalog.Directives}) // catalog has parsed it already
+	for _, def := range doc.Definitions {
+		reserved = append(reserved, def.Name)
+	}
+	return reserved
+}
+
 // nameTypes names the tables' types, their columns' fields and their enums.
 func (s *schema) nameTypes() {
 	s.types, s.root = names{}, names{"node": true, "nodes": true}
-	for _, name := range catalog.ReservedNames() {
+	for _, name := range reservedNames() {
 		s.types[name] = true
 	}
 	nouns, home, shared := map[*table]words{}, map[string]string{}, map[string]bool{}
@@ -60,7 +75,7 @@ func (t *table) nameColumns() {
 	for _, plain := range []bool{true, false} {
 		for _, c := range t.columns {
 			name := split(c.Name).or("column")
-			if c.leftOut == "" && c.field == "" && (!plain || name.camel() != "id" && catalog.ColumnName(name.camel()) == c.Name) {
+			if c.leftOut == "" && c.field == "" && (!plain || name.camel() != "id" && model.ColumnName(name.camel()) == c.Name) {
 				if name.camel() == "id" {
 					c.field = t.fields.take(words.camel, words{"row", "id"}, t.noun.plus("id"))
 				} else {

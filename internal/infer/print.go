@@ -8,8 +8,8 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 
-	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/model"
 )
 
 type printer struct{ strings.Builder }
@@ -158,8 +158,9 @@ func (p *printer) object(t *table) {
 			continue
 		}
 		p.description("  ", c.Comment)
-		p.line("  %s: %s%s%s%s%s", c.field, c.scalar(), when(!c.Nullable, "!"),
-			when(catalog.ColumnName(c.field) != c.Name, directive("column", "name", quote(c.Name))),
+		// NOT NULL does not keep out JSON's own null.
+		p.line("  %s: %s%s%s%s%s", c.field, c.scalar(), when(!c.Nullable && c.Kind != connection.JSON, "!"),
+			when(model.ColumnName(c.field) != c.Name, directive("column", "name", quote(c.Name))),
 			when(t.link || c.secret, " @hidden"), when(c.secret, " # looks like a secret"))
 	}
 	for _, r := range t.relations {
@@ -180,7 +181,7 @@ func (p *printer) object(t *table) {
 func (c *column) scalar() string {
 	switch {
 	case c.enum == nil:
-		return catalog.ScalarFor(c.ColumnInfo)
+		return model.ScalarFor(c.ColumnInfo)
 	case c.Kind == connection.List:
 		return "[" + c.enum.name + "]"
 	}

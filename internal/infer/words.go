@@ -9,7 +9,7 @@ import (
 	"github.com/gobuffalo/flect"
 	"github.com/gosimple/unidecode"
 
-	"github.com/riffle-graphql/riffle/catalog"
+	"github.com/riffle-graphql/riffle/internal/model"
 )
 
 // words is a name in lower-case ASCII, free of the case style that it came in.
@@ -19,7 +19,7 @@ var word = regexp.MustCompile(`[a-z0-9]+`)
 
 // split reads snake, camel and Pascal case, and spells other scripts in Latin letters. It may find no words.
 func split(name string) words {
-	return word.FindAllString(catalog.ColumnName(unidecode.Unidecode(name)), -1)
+	return word.FindAllString(model.ColumnName(unidecode.Unidecode(name)), -1)
 }
 
 func (w words) or(otherwise ...string) words {

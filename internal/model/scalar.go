@@ -34,3 +34,53 @@ type Scalar struct {
 	Stored map[string]connection.Value
 	Names  map[string]string
 }
+
+// BuiltIn is a scalar that Riffle knows, the kind that it asks sources for, and the other kinds that it can show.
+type BuiltIn struct {
+	Format Format
+	Kind   connection.Kind
+	Shows  []connection.Kind
+}
+
+var (
+	numbers   = []connection.Kind{connection.Int, connection.Float, connection.Decimal}
+	spellable = append([]connection.Kind{connection.Bytes, connection.Time, connection.Date, connection.UUID, connection.JSON}, numbers...)
+)
+
+// BuiltIns holds them by name.
+var BuiltIns = map[string]BuiltIn{
+	"Int":      {Int, connection.Int, nil},
+	"Float":    {Float, connection.Float, numbers},
+	"String":   {String, connection.Text, spellable},
+	"Boolean":  {Boolean, connection.Bool, nil},
+	"ID":       {ID, connection.Text, spellable},
+	"BigInt":   {BigInt, connection.Int, []connection.Kind{connection.Decimal}},
+	"Decimal":  {Decimal, connection.Decimal, numbers},
+	"DateTime": {DateTime, connection.Time, []connection.Kind{connection.Date}},
+	"Date":     {Date, connection.Date, nil},
+	"UUID":     {UUID, connection.UUID, nil},
+	"JSON":     {JSON, connection.JSON, append([]connection.Kind{connection.Bool, connection.Text, connection.List}, spellable...)},
+}
+
+// ScalarFor returns the name of the scalar, or list of them, that best shows a column.
+func ScalarFor(c connection.ColumnInfo) string {
+	switch c.Kind {
+	case connection.List:
+		c.Kind = c.Item
+		return "[" + ScalarFor(c) + "]"
+	case connection.Int:
+		if c.Small {
+			return "Int"
+		}
+		return "BigInt"
+	case connection.Text, connection.Bytes, connection.Null:
+		return "String"
+	default:
+		for name, f := range BuiltIns {
+			if f.Kind == c.Kind {
+				return name
+			}
+		}
+		return "String"
+	}
+}
