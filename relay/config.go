@@ -9,19 +9,18 @@ import (
 	"github.com/riffle-graphql/riffle/globalid"
 )
 
-// The defaults of a [Config].
 const (
-	DefaultSourceTimeout = 2 * time.Second
-	DefaultMaxCost       = 50_000
-	DefaultMaxReply      = 32 << 20
-	DefaultPlanCache     = 16 << 20
+	defaultSourceTimeout = 2 * time.Second
+	defaultMaxCost       = 50_000
+	defaultMaxReply      = 32 << 20
+	defaultPlanCache     = 16 << 20
 )
 
 // Config says where rows come from, and within what limits. Only Sources and CursorKeys are required.
 type Config struct {
 	// Sources holds each source that @rows names.
 	Sources map[string]connection.Source
-	// SourceTimeout bounds each call to a source, unless SourceTimeouts has one for its name.
+	// SourceTimeout bounds each call to a source, unless SourceTimeouts has one for its name. The default is 2 s.
 	SourceTimeout  time.Duration
 	SourceTimeouts map[string]time.Duration
 	// StartDegraded starts without the sources that cannot be reached, and checks each before its first use.
@@ -36,11 +35,11 @@ type Config struct {
 	// IDs encodes global IDs. The default is [globalid.Standard].
 	IDs globalid.Codec
 
-	// MaxCost bounds the rows of a request: page sizes, multiplied down and summed across.
+	// MaxCost bounds the rows of a request: page sizes, multiplied down and summed across. The default is 50,000.
 	MaxCost int
-	// MaxReply bounds the bytes of JSON that Riffle writes itself for a request.
+	// MaxReply bounds the bytes of JSON that Riffle writes itself for a request. The default is 32 MiB.
 	MaxReply int
-	// PlanCache is about how many bytes may hold the plans of documents.
+	// PlanCache is about how many bytes may hold the plans of documents. The default is 16 MiB.
 	PlanCache int
 
 	// Logger gets warnings about the schema, and the causes that errors keep from clients.

@@ -41,7 +41,7 @@ type service struct {
 
 func newService(ctx context.Context, c *catalog.Catalog, config Config) (*service, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	config.MaxCost, config.MaxReply = cmp.Or(config.MaxCost, DefaultMaxCost), cmp.Or(config.MaxReply, DefaultMaxReply)
+	config.MaxCost, config.MaxReply = cmp.Or(config.MaxCost, defaultMaxCost), cmp.Or(config.MaxReply, defaultMaxReply)
 	if config.IDs == nil {
 		config.IDs = globalid.Standard{}
 	}
@@ -54,7 +54,7 @@ func newService(ctx context.Context, c *catalog.Catalog, config Config) (*servic
 	}
 	s := &service{
 		config: config, catalog: c, model: c.Model(), keys: keys, guards: map[string]*guard.Source{}, unchecked: map[string]bool{},
-		sources: map[string]connection.Source{}, plans: lru.New[*document](cmp.Or(config.PlanCache, DefaultPlanCache)),
+		sources: map[string]connection.Source{}, plans: lru.New[*document](cmp.Or(config.PlanCache, defaultPlanCache)),
 	}
 	if s.model.Public == nil {
 		return nil, errors.New("the schema has mistakes; mend those that catalog.Load reported")
@@ -72,7 +72,7 @@ func newService(ctx context.Context, c *catalog.Catalog, config Config) (*servic
 }
 
 func (s *service) timeout(source string) time.Duration {
-	return cmp.Or(s.config.SourceTimeouts[source], s.config.SourceTimeout, DefaultSourceTimeout)
+	return cmp.Or(s.config.SourceTimeouts[source], s.config.SourceTimeout, defaultSourceTimeout)
 }
 
 // each calls a function for every source in parallel, and returns the failures by name.

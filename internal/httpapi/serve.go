@@ -45,15 +45,6 @@ func Listen(address string) (net.Listener, error) {
 	return listener, nil
 }
 
-// ListenAndServe is [Listen] on the configured address, and then [Server.Serve].
-func (s *Server) ListenAndServe(ctx context.Context) error {
-	listener, err := Listen(s.config.HTTP.Listen)
-	if err != nil {
-		return err
-	}
-	return s.Serve(ctx, listener)
-}
-
 // Serve answers requests until ctx ends or SIGTERM or SIGINT arrives. Then it drains, and returns
 // nil once every request has had its reply. It closes the listener.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {

@@ -11,6 +11,9 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 )
 
+// parallel is the most requests that one Fetch has open at once.
+const parallel = 8
+
 // maxReadsBytes leaves room in a request for what surrounds the reads.
 const maxReadsBytes = maxRequestBytes - 64
 
@@ -19,8 +22,6 @@ func (s *Source) Fetch(ctx context.Context, reads []connection.Read) (answers []
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	ctx, cancel := s.limit(ctx)
-	defer cancel()
 	service := s.service.Load()
 	if service == nil {
 		if service, err = s.describe(ctx); err != nil {
@@ -33,7 +34,7 @@ func (s *Source) Fetch(ctx context.Context, reads []connection.Read) (answers []
 	}
 	answers = make([]connection.Rows, len(reads))
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(s.options.Parallel)
+	group.SetLimit(parallel)
 	for _, b := range batches {
 		group.Go(func() error {
 			rows, err := s.answer(groupCtx, b, service)

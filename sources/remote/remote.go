@@ -28,12 +28,8 @@ import (
 type Options struct {
 	// Headers go with every request, such as Authorization.
 	Headers http.Header
-	// Timeout bounds each Fetch and Ping. By default only their context does.
-	Timeout time.Duration
 	// Transport sends the requests; the default is [NewTransport]. Redirects are never followed.
 	Transport http.RoundTripper
-	// Parallel is the most requests that one Fetch has open at once; the default is 8.
-	Parallel int
 	// MaxReplyBytes bounds a reply, after decompression; the default is 32 MiB.
 	MaxReplyBytes int64
 }
@@ -66,8 +62,8 @@ func Open(address string, options Options) (*Source, error) {
 		// The URL, and so url.Parse's error, may hold a password.
 		return nil, errors.New("the URL of a service looks like https://host/path, with special characters percent-encoded")
 	}
-	if options.Timeout < 0 || options.Parallel < 0 || options.MaxReplyBytes < 0 {
-		return nil, errors.New("the timeout and limits of a service cannot be negative")
+	if options.MaxReplyBytes < 0 {
+		return nil, errors.New("MaxReplyBytes cannot be negative")
 	}
 	headers := http.Header{"Accept": {"application/json"}, "User-Agent": {"riffle"}}
 	for name, values := range options.Headers.Clone() {
@@ -80,7 +76,6 @@ func Open(address string, options Options) (*Source, error) {
 		headers[http.CanonicalHeaderKey(name)] = values
 	}
 	options.Headers = headers
-	options.Parallel = cmp.Or(options.Parallel, 8)
 	options.MaxReplyBytes = cmp.Or(options.MaxReplyBytes, 32<<20)
 	if options.Transport == nil {
 		options.Transport = NewTransport()
@@ -97,17 +92,8 @@ func (s *Source) Close() error {
 
 // Ping implements [connection.Pinger]. It also learns afresh what the service can do.
 func (s *Source) Ping(ctx context.Context) error {
-	ctx, cancel := s.limit(ctx)
-	defer cancel()
 	_, err := s.describe(ctx)
 	return err
-}
-
-func (s *Source) limit(ctx context.Context) (context.Context, context.CancelFunc) {
-	if s.options.Timeout == 0 {
-		return ctx, func() {}
-	}
-	return context.WithTimeout(ctx, s.options.Timeout)
 }
 
 func (s *Source) describe(ctx context.Context) (*description, error) {

@@ -207,7 +207,7 @@ func TestOpenRefusesBadSettingsWithoutShowingThem(t *testing.T) {
 		"ftp://me:hunter2@service.example":     {},
 		"http://me:hunter2%zz@service.example": {},
 		"http:///hunter2":                      {},
-		"http://service.example/timeout":       {Timeout: -1},
+		"http://service.example/limit":         {MaxReplyBytes: -1},
 		"http://service.example/header":        {Headers: http.Header{"X-Key": {"hunter2\nX-Other: 1"}}},
 	} {
 		if _, err := Open(address, options); err == nil || strings.Contains(err.Error(), "hunter2") {
@@ -219,8 +219,10 @@ func TestOpenRefusesBadSettingsWithoutShowingThem(t *testing.T) {
 func TestATimeoutEndsTheRequestAtTheServiceToo(t *testing.T) {
 	// Closing the server waits for this handler, so the test ends only if the request was dropped.
 	address := listen(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
-	source := open(t, address+"/?key=hunter2", Options{Timeout: 20 * time.Millisecond})
-	_, err := source.Fetch(t.Context(), []connection.Read{{Query: byTime, Limit: 1}})
+	source := open(t, address+"/?key=hunter2", Options{})
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	_, err := source.Fetch(ctx, []connection.Read{{Query: byTime, Limit: 1}})
 	if !errors.Is(err, context.DeadlineExceeded) || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
 	}
