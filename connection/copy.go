@@ -32,11 +32,11 @@ type copied struct {
 	source Source
 }
 
-// Through returns the same list, with the same cursors, but reading its pages from a copy in a source.
-func (l *Listing) Through(c Copy, sourceName string, source Source) *Listing {
-	through := *l
-	through.copy = &copied{c, sourceName, source}
-	return &through
+// WithCopy returns the same list, with the same cursors, but reading its pages from a copy in a source.
+func (l *Listing) WithCopy(c Copy, sourceName string, source Source) *Listing {
+	with := *l
+	with.copy = &copied{c, sourceName, source}
+	return &with
 }
 
 // class is the parts that one set of the copy's queries can serve. Most requests have a single class. Parts
