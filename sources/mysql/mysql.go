@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	driver "github.com/go-sql-driver/mysql"
 
@@ -39,7 +40,7 @@ func Open(_ context.Context, url string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(readOnly{connector})
+	db := sql.OpenDB(readOnly{connector, config.Timeout})
 	sqlsource.Size(db, connections)
 	s := New(db)
 	s.server.own = true
@@ -54,9 +55,16 @@ func New(db *sql.DB) *Source {
 }
 
 // readOnly makes sessions that cannot write.
-type readOnly struct{ sqldriver.Connector }
+type readOnly struct {
+	sqldriver.Connector
+	timeout time.Duration
+}
 
 func (r readOnly) Connect(ctx context.Context) (sqldriver.Conn, error) {
+	// The driver's own timeout covers only the dial. database/sql also connects in the background, with
+	// no deadline, and a server that never greets would keep that place in the pool for good.
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
 	conn, err := r.Connector.Connect(ctx)
 	if err != nil {
 		return nil, err

@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/pem"
+	"errors"
 	"fmt"
+	"net"
 	"net/http/httptest"
 	"net/url"
 	"os"
@@ -91,6 +93,27 @@ func TestEachModeOfTLSChecksWhatItPromises(t *testing.T) {
 		if got != want {
 			t.Errorf("%s: %s, want %s", rest, got, want)
 		}
+	}
+}
+
+func TestConnectingToASilentServerEnds(t *testing.T) {
+	for _, options := range []string{"", "?connect_timeout=0"} {
+		if config, _, err := parseURL("mysql://u@db.invalid/d" + options); err != nil || config.Timeout != sqlsource.ConnectTime {
+			t.Errorf("%q gives %+v, %v", options, config, err)
+		}
+	}
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	s, err := Open(t.Context(), "mysql://u@"+silent.Addr().String()+"/d?connect_timeout=0.05")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	if err := s.Ping(t.Context()); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v, want a timeout", err)
 	}
 }
 

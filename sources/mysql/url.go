@@ -66,6 +66,7 @@ func parseURL(text string) (_ *driver.Config, connections int, err error) {
 	c.User, c.DBName = u.User.Username(), u.Path[1:]
 	c.Passwd, _ = u.User.Password()
 	c.Net, c.Addr = "tcp", net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), "3306"))
+	c.Timeout = sqlsource.ConnectTime
 	c.InterpolateParams, c.Logger = true, &driver.NopLogger{}
 	c.Params = map[string]string{"time_zone": utc, "max_sort_length": sortLength}
 	security := security{host: u.Hostname()}
@@ -93,7 +94,8 @@ func parseURL(text string) (_ *driver.Config, connections int, err error) {
 			ok = err == nil && connections > 0
 		case "connecttimeout":
 			c.Timeout, err = time.ParseDuration(value + "s")
-			ok = err == nil
+			ok = err == nil && c.Timeout >= 0
+			c.Timeout = cmp.Or(c.Timeout, sqlsource.ConnectTime)
 		case "charset", "parsetime", "loc", "servertimezone", "reconnect", "pooltimeout", "allowpublickeyretrieval":
 			// Other drivers need these to do what is always done here.
 		default:

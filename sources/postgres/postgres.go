@@ -14,7 +14,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -70,7 +69,7 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	// A connection that is being made keeps its place in the pool after its caller has left. With pgx's two
 	// minutes, a host that went silent would block the pool for that long after its successor was up.
 	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = 10 * time.Second
+		config.ConnConfig.ConnectTimeout = sqlsource.ConnectTime
 	}
 	// Providers print some options that are meant for Prisma or for their own dashboards.
 	options := config.ConnConfig.RuntimeParams

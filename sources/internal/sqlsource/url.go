@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"time"
 )
 
 var (
@@ -37,3 +38,6 @@ func EscapePassword(url string) (string, error) {
 	})
 	return scheme + "://" + escapeMarks.Replace(user) + rest[at:], nil
 }
+
+// ConnectTime is how long a server gets to accept a connection, unless its URL says otherwise.
+const ConnectTime = 10 * time.Second
