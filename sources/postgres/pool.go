@@ -48,6 +48,9 @@ func (p *pool) Run(ctx context.Context, statements []sqlsource.Statement) error 
 		statements = append([]sqlsource.Statement{settings}, statements...)
 	}
 	err = s.Run(ctx, statements)
+	if _, refused := errors.AsType[*connection.Error](err); refused {
+		return err
+	}
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok && (outdated(e) || strings.HasPrefix(e.Code, "42")) {
 		return sqlsource.Stale(err)
 	}

@@ -181,8 +181,14 @@ func (s *session) fail(err error) error {
 	case !ok:
 	case outdated(e):
 		generation.Add(1)
-	case strings.Contains(e.Where, "parameter $") && strings.HasPrefix(e.Code, "2"): // bad data, or a domain's constraint
+	case strings.Contains(e.Where, "parameter $") && refusesValue(e.Code):
 		return &connection.Error{Code: connection.BadUserInput, Message: "a value does not fit the type of its column; correct the argument", Cause: err}
 	}
 	return err
+}
+
+// refusesValue reports whether a type's input function gives such a code: for bad data, a domain's
+// constraint, a syntax of the type's own, as ltree and tsvector have, a name that it looks up, or a limit.
+func refusesValue(code string) bool {
+	return strings.HasPrefix(code, "2") || strings.HasPrefix(code, "42") || strings.HasPrefix(code, "54")
 }
