@@ -1,7 +1,9 @@
 package sqlite
 
 import (
+	"errors"
 	"math"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -106,9 +108,27 @@ func store(c *sqlsource.Column, kind connection.Kind) {
 	case connection.Text:
 		c.Expected = "text"
 		collate(c)
+		if stored, _ := declared(c.Info.Type); stored == connection.Null {
+			c.Test = compareAsText
+		}
 	default:
 		c.Expected, c.Fit = "a number", fitNumber
 	}
+}
+
+// compareAsText is for text in a column of numeric affinity, such as a DATE or a STRING. SQLite would turn
+// a bound such as "2024" into a number, which is less than all text. A plus sign prevents that, and also
+// the use of an index, so a slightly wider bound that is no number does the seeking.
+func compareAsText(w *sqlsource.Writer, column, op string, v connection.Value) {
+	text := v.String()
+	if _, err := strconv.ParseFloat(strings.TrimSpace(text), 64); errors.Is(err, strconv.ErrSyntax) || op == "=" || op == "<>" {
+		w.SQL(column, " ", op, " ").Bind("", v)
+		return
+	}
+	if last := len(text) - 1; op[0] == '>' {
+		text = text[:last] + string(rune(text[last]-1))
+	}
+	w.SQL("+", column, " ", op, " ").Bind("", v).SQL(" AND ", column, " ", op, " ").Bind("", connection.TextValue(text+"~"))
 }
 
 // The collations, with two of this package's own.
@@ -131,7 +151,8 @@ func collate(c *sqlsource.Column) {
 		w.SQL("substr(", column, ", 1, ").Int(utf8.RuneCountInString(prefix)).SQL(") COLLATE BINARY = ").Bind("", connection.TextValue(prefix))
 		folded := strings.Map(foldASCII, prefix)
 		if end, ok := sqlsource.Successor(folded); ok && seeks {
-			w.SQL(" AND ", column, " >= ").Bind("", connection.TextValue(folded)).SQL(" AND ", column, " < ").Bind("", connection.TextValue(end))
+			compareAsText(w.SQL(" AND "), column, ">=", connection.TextValue(folded))
+			compareAsText(w.SQL(" AND "), column, "<", connection.TextValue(end))
 		}
 	}
 }
