@@ -113,7 +113,7 @@ func (k *checker) checkFilters(f *model.Field, tables []*tableFacts) {
 				continue
 			}
 			switch info, known := t.columns[field.Slots[0]]; {
-			case info.Unordered && filter.Op != connection.IsNull && filter.Op != connection.Prefix:
+			case info.Unordered && filter.Op != connection.IsNull && filter.Op != connection.Prefix && filter.Op != connection.Contains:
 				k.Errors.add(filter.Position, "%q of %s is %s, which cannot be compared; filter on another field", field.Column(), t, info.Type)
 			case known && filter.Op == connection.Prefix && info.Kind != connection.Text:
 				k.Errors.add(filter.Position, "PREFIX tests text, and %q of %s is %s; use another op", field.Column(), t, info.Type)

@@ -223,9 +223,16 @@ func (k *catalog) list(t typeInfo, collation collation) *sqlsource.Column {
 	c.Info = item.Info
 	c.Info.Item, c.Info.Collation = item.Stored, "the order of arrays; to merge on it, sort by one of its items"
 	c.Fit = func(v connection.Value) sqlsource.Fitted { return fitList(item, v) }
+	// Items that have no equality of their own are compared as they are shown.
+	left, right := sqlsource.Template(""), c.Param
+	if oid == pgtype.JSONOID {
+		left, right = "{}::jsonb[]", "{}::jsonb[]"
+	} else if item.Info.Unordered {
+		left, right = c.Output, c.Output
+	}
 	c.Contains = func(w *sqlsource.Writer, column string, v connection.Value) {
 		if f := c.Fit(connection.ListValue(v)); f.Place == sqlsource.Exact {
-			w.SQL(column, " @> ").Bind(c.Param, f.Value)
+			w.SQL(left.Of(column), " @> ").Bind(right, f.Value)
 		} else {
 			w.SQL("FALSE")
 		}

@@ -165,7 +165,9 @@ func wantCode(t *testing.T, s source, r read, code connection.Code, words string
 
 func TestAValueThatTheServerRefusesIsBadInput(t *testing.T) {
 	t.Parallel()
-	for engine, c := range map[string][2]string{"postgres": {"inet", "nowhere"}, "mysql": {"varchar(9) CHARACTER SET latin1", "😀"}} {
+	for c, engine := range map[[2]string]string{
+		{"inet", "nowhere"}: "postgres", {"tsvector", "'"}: "postgres", {"varchar(9) CHARACTER SET latin1", "😀"}: "mysql",
+	} {
 		db := testdb.New(t, engine)
 		db.Exec(t, "CREATE TABLE items (id integer PRIMARY KEY, v "+c[0]+")")
 		q := &query{Table: "items", Order: orderBy("id"), Where: where("v", connection.Eq, text(c[1]))}
@@ -203,4 +205,30 @@ func TestSQLiteChecksTheSpellingOfSortValues(t *testing.T) {
 	wantCode(t, s, read{Query: &query{Table: "items", Order: orderBy("n, id")}, Limit: 9}, connection.SourceUnavailable, `column "n" of "items" holds a sort value that is not a number`)
 	shown := fetch(t, s, read{Query: &query{Table: "items", Order: orderBy("id"), Columns: columns("at")}, Limit: 9})
 	same(t, "any spelling can be shown", lastColumn(shown), "2024-05-01T09:00:00Z 2024-05-01T11:00:00Z 2024-05-01T08:00:00.5Z")
+}
+
+func TestSQLiteComparesTextAsTextWhateverItsAffinity(t *testing.T) {
+	t.Parallel()
+	for _, declared := range []string{"DATE", "STRING", "STRING COLLATE NOCASE"} {
+		db := testdb.SQLite(t)
+		db.Exec(t, "CREATE TABLE items (id INTEGER PRIMARY KEY, v "+declared+"); INSERT INTO items VALUES (1, '2023-12-31'), (2, '2024-01-01'), (3, '2025-01-01')")
+		s := open(t, db)
+		for op, want := range map[connection.Op]string{connection.Prefix: "2", connection.Gte: "2 3", connection.Gt: "2 3", connection.Lt: "1", connection.Lte: "1"} {
+			test := connection.Condition{Column: connection.Column{Name: "v", Kind: aText}, Op: op, Values: values(text("2024"))}
+			q := &query{Table: "items", Order: orderBy("id"), Where: []connection.Condition{test}}
+			same(t, declared+" "+string(op), lastColumn(fetch(t, s, read{Query: q, Limit: 9})), want)
+		}
+	}
+}
+
+func TestPostgresFindsItemsThatHaveNoEquality(t *testing.T) {
+	t.Parallel()
+	db := testdb.Postgres(t)
+	db.Exec(t, `CREATE TABLE items (id integer PRIMARY KEY, docs json[], points point[]);
+		INSERT INTO items VALUES (1, '{}', '{}'), (2, ARRAY['[1,  2]'::json], ARRAY[point(1, 2)])`)
+	s := open(t, db)
+	for column, item := range map[string]value{"docs": connection.JSONValue("[1,2]"), "points": text("(1,2)")} {
+		q := &query{Table: "items", Order: orderBy("id"), Where: where(column, connection.Contains, item)}
+		same(t, column, lastColumn(fetch(t, s, read{Query: q, Limit: 9})), "2")
+	}
 }
