@@ -133,7 +133,10 @@ func liftBool(v connection.Value, key bool) (connection.Value, bool) {
 	if v.Kind() == connection.Int {
 		return connection.BoolValue(v.Int() != 0), true
 	}
-	return v.Convert(connection.Bool)
+	if b, ok := v.Convert(connection.Bool); ok {
+		return b, true
+	}
+	return v, true // which fails its field, and not the page
 }
 
 func (c *Column) readUUIDs(samples []connection.Value) {
@@ -158,7 +161,10 @@ func (c *Column) readUUIDs(samples []connection.Value) {
 	c.Fit = func(v connection.Value) Fitted { return Fitted{Value: spell(v)} }
 	c.Lift = func(v connection.Value, key bool) (connection.Value, bool) {
 		id, ok := v.Convert(connection.UUID)
-		return id, ok && (!key || spell(id) == v)
+		if !ok {
+			return v, !key
+		}
+		return id, !key || spell(id) == v
 	}
 }
 

@@ -49,6 +49,9 @@ func (c *Column) readTimes(samples []connection.Value) {
 			if own, readable := learnSpelling([]connection.Value{v}); readable {
 				t, ok = own.read(v)
 			}
+			if !ok { // such as the empty text that an import leaves, which is to fail its field and not the page
+				return v, true
+			}
 		}
 		if date {
 			return connection.DateValue(t), ok && (!key || t.Truncate(Day).Equal(t))
