@@ -11,6 +11,7 @@ import (
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testsource"
 )
 
 // service is a source that cannot describe itself.
@@ -41,7 +42,7 @@ func TestCheck(t *testing.T) {
 				db := testdb.New(t, engine)
 				common, _ := c.file("all.sql")
 				db.Exec(t, strings.TrimSpace(common+script))
-				source := open(t, db)
+				source := testsource.Open(t, db)
 				loaded, err := catalog.Load(c.schema(), c.options())
 				if (err != nil) != c.has("unsound") {
 					t.Fatalf("Load gave %v", err)
@@ -68,7 +69,7 @@ func applyRemedies(t *testing.T, db *testdb.DB, loaded *catalog.Catalog, report 
 		}
 		done[v.Remedy] = true
 	}
-	report = loaded.Check(t.Context(), map[string]connection.Source{"main": open(t, db)}, options)
+	report = loaded.Check(t.Context(), map[string]connection.Source{"main": testsource.Open(t, db)}, options)
 	for _, v := range report.Verdicts {
 		if v.Status != catalog.Indexed {
 			t.Errorf("after the remedies: %+v", v)

@@ -3,7 +3,6 @@ package catalog_test
 import (
 	"context"
 	"errors"
-	"flag"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,14 +15,12 @@ import (
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/testkit"
 	"github.com/riffle-graphql/riffle/sources/memory"
 )
 
 func TestMain(m *testing.M) {
-	// The command line overrides these: -rapid.seed=0 -rapid.checks=100000 searches further.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "1000")); err != nil {
-		panic(err)
-	}
+	testkit.Seed(1000)
 	m.Run()
 }
 

@@ -2,20 +2,17 @@ package connection_test
 
 import (
 	"errors"
-	"flag"
 	"strings"
 	"testing"
 
 	"go.uber.org/goleak"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/testkit"
 )
 
 func TestMain(m *testing.M) {
-	// The command line overrides these: -rapid.seed=0 -rapid.checks=100000 searches further.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "500")); err != nil {
-		panic(err)
-	}
+	testkit.Seed(500)
 	goleak.VerifyTestMain(m)
 }
 

@@ -16,17 +16,13 @@ import (
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/testapp"
+	"github.com/riffle-graphql/riffle/internal/testkit"
 	"github.com/riffle-graphql/riffle/relay"
 	"github.com/riffle-graphql/riffle/sources/memory"
 )
 
-// TestMain fixes the seed. Give -rapid.seed and -rapid.checks to search further.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "200", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
+	testkit.Seed(200)
 	os.Exit(m.Run())
 }
 

@@ -17,27 +17,17 @@ import (
 	"github.com/riffle-graphql/riffle/internal/testapp"
 	"github.com/riffle-graphql/riffle/internal/testdb"
 	"github.com/riffle-graphql/riffle/internal/testrows"
+	"github.com/riffle-graphql/riffle/internal/testsource"
 	"github.com/riffle-graphql/riffle/relay"
 	"github.com/riffle-graphql/riffle/sources/memory"
-	"github.com/riffle-graphql/riffle/sources/postgres"
 	"github.com/riffle-graphql/riffle/sources/remote"
-	"github.com/riffle-graphql/riffle/sources/sqlite"
 )
 
 // database returns a source over a real database that holds the tables.
 func database(t *testing.T, engine string, tables ...memory.Table) connection.Source {
 	db := testdb.New(t, engine)
 	testrows.Load(t, db, tables...)
-	if engine == "sqlite" {
-		source, err := sqlite.Open(t.Context(), db.URL)
-		check(t, err)
-		t.Cleanup(func() { source.Close() })
-		return source
-	}
-	source, err := postgres.Open(t.Context(), db.URL)
-	check(t, err)
-	t.Cleanup(func() { source.Close() })
-	return source
+	return testsource.Open(t, db)
 }
 
 // RESTRICT stands for the form that is under test. A service takes no SQL, so its type has the other form.

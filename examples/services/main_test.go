@@ -16,6 +16,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/internal/cli"
 	"github.com/riffle-graphql/riffle/internal/systemtest"
+	"github.com/riffle-graphql/riffle/internal/testkit"
 )
 
 type activity struct {
@@ -91,7 +92,7 @@ func TestTheREADME(t *testing.T) {
 
 // launch starts a command, and returns a function that waits for it to print a pattern and gives its group.
 func launch(t *testing.T, words []string) func(pattern string) string {
-	var output systemtest.Output
+	var output testkit.Output
 	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &output, &output, &syscall.SysProcAttr{Setpgid: true}
 	systemtest.Must(t, cmd.Start())

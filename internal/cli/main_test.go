@@ -9,9 +9,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 	"time"
+
+	"github.com/riffle-graphql/riffle/internal/testkit"
 )
 
 func TestMain(m *testing.M) {
@@ -22,24 +23,6 @@ func TestMain(m *testing.M) {
 		}
 	}
 	os.Exit(m.Run())
-}
-
-// transcript is what a command has printed so far.
-type transcript struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (o *transcript) Write(b []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.Write(b)
-}
-
-func (o *transcript) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.String()
 }
 
 // workIn moves the test to a new folder that holds the files.
@@ -70,7 +53,7 @@ func finishes(t *testing.T, status int, args ...string) string {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	var out transcript
+	var out testkit.Output
 	if got := Run(ctx, append([]string{"riffle"}, args...), &out, &out); got != status {
 		t.Fatalf("riffle %s exited with %d, want %d:\n%s", strings.Join(args, " "), got, status, &out)
 	}
@@ -92,7 +75,7 @@ var listening = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
 func serving(t *testing.T, args ...string) string {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
-	var out transcript
+	var out testkit.Output
 	ended := make(chan int, 1)
 	go func() {
 		ended <- Run(ctx, append(append([]string{"riffle"}, args...), "--listen", "127.0.0.1:0"), &out, &out)

@@ -16,8 +16,8 @@ import (
 
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/testsource"
 	"github.com/riffle-graphql/riffle/relay"
-	"github.com/riffle-graphql/riffle/sources/postgres"
 	"github.com/riffle-graphql/riffle/sources/sqlite"
 )
 
@@ -37,12 +37,7 @@ func (down) Fetch(context.Context, []connection.Read) ([]connection.Rows, error)
 }
 
 func (s *shop) sources() map[string]connection.Source {
-	db, err := postgres.Open(s.t.Context(), s.db.URL)
-	must(s.t, err)
-	billing, err := sqlite.Open(s.t.Context(), s.billing.URL)
-	must(s.t, err)
-	s.t.Cleanup(func() { must(s.t, errors.Join(db.Close(), billing.Close())) })
-	return map[string]connection.Source{"shop": db, "billing": billing}
+	return map[string]connection.Source{"shop": testsource.Open(s.t, s.db), "billing": testsource.Open(s.t, s.billing)}
 }
 
 func (s *shop) tryServe(schema string, sources map[string]connection.Source) (*api, error) {

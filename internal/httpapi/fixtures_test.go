@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/internal/config"
 	"github.com/riffle-graphql/riffle/internal/telemetry"
+	"github.com/riffle-graphql/riffle/internal/testkit"
 )
 
 var testSchema = gqlparser.MustLoadSchema(&ast.Source{Input: `
@@ -87,23 +87,6 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-type lockedBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
-}
-
 // running is a server on a loopback port of its own.
 type running struct {
 	*Server
@@ -111,7 +94,7 @@ type running struct {
 	t       *testing.T
 	address string
 	client  *http.Client
-	log     *lockedBuffer
+	log     *testkit.Output
 	stop    context.CancelFunc
 	stopped func() error // waits for Serve to return
 }
@@ -119,7 +102,7 @@ type running struct {
 func start(t *testing.T, change func(*Options)) *running {
 	t.Helper()
 	r := &running{
-		t: t, toy: toy{make(chan struct{}, 100), make(chan struct{})}, log: &lockedBuffer{},
+		t: t, toy: toy{make(chan struct{}, 100), make(chan struct{})}, log: &testkit.Output{},
 		client: &http.Client{Transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 100}},
 	}
 	options := Options{

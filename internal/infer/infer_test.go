@@ -16,6 +16,7 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/infer"
 	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testsource"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected schemas in testdata")
@@ -24,7 +25,7 @@ var update = flag.Bool("update", false, "rewrite the expected schemas in testdat
 func inferAndCheck(t interface {
 	Context() context.Context
 	Fatalf(string, ...any)
-}, databases map[string]database) (string, *catalog.Catalog) {
+}, databases map[string]testsource.Database) (string, *catalog.Catalog) {
 	var described []infer.Source
 	sources := map[string]connection.Source{}
 	for name, db := range databases {
@@ -61,11 +62,11 @@ func expect(t *testing.T, path, got string) {
 	}
 }
 
-func create(t testing.TB, engine, script string) database {
+func create(t testing.TB, engine, script string) testsource.Database {
 	t.Helper()
 	db := testdb.New(t, engine)
 	db.Exec(t, strings.TrimSpace(script))
-	return open(t, db)
+	return testsource.Open(t, db)
 }
 
 // NAME.ENGINE.sql runs on one engine, and NAME.sql on all. Each gives NAME.ENGINE.graphqls.
@@ -85,7 +86,7 @@ func TestDatabases(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				sdl, _ := inferAndCheck(t, map[string]database{"main": create(t, engine, string(script))})
+				sdl, _ := inferAndCheck(t, map[string]testsource.Database{"main": create(t, engine, string(script))})
 				expect(t, filepath.Join("testdata", name+"."+engine+".graphqls"), sdl)
 			})
 		}
@@ -94,7 +95,7 @@ func TestDatabases(t *testing.T) {
 
 func TestSeveralSources(t *testing.T) {
 	const users = "CREATE TABLE users (id integer PRIMARY KEY);"
-	sdl, _ := inferAndCheck(t, map[string]database{
+	sdl, _ := inferAndCheck(t, map[string]testsource.Database{
 		"shop":       create(t, "postgres", users+"CREATE TABLE orders (id integer PRIMARY KEY, user_id integer UNIQUE REFERENCES users);"),
 		"billing-eu": create(t, "sqlite", users+"CREATE TABLE shop_users (id integer PRIMARY KEY);"),
 	})
@@ -152,7 +153,7 @@ func BenchmarkStart(b *testing.B) {
 			db := testdb.New(b, engine)
 			db.Exec(b, manyTables(500))
 			for b.Loop() {
-				inferAndCheck(b, map[string]database{"main": open(b, db)})
+				inferAndCheck(b, map[string]testsource.Database{"main": testsource.Open(b, db)})
 			}
 		})
 	}

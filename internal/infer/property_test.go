@@ -1,13 +1,15 @@
 package infer_test
 
 import (
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/riffle-graphql/riffle/internal/testkit"
+	"github.com/riffle-graphql/riffle/internal/testsource"
 )
 
 var (
@@ -67,17 +69,14 @@ func randomScript(t *rapid.T) string {
 }
 
 func TestMain(m *testing.M) {
-	// The command line overrides this: -rapid.seed=0 -rapid.checks=5000 searches further.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
+	testkit.Seed(100)
 	m.Run()
 }
 
 func TestAnyDatabasePassesItsCheckAndKeepsItsSecrets(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		script := randomScript(r)
-		sdl, loaded := inferAndCheck(r, map[string]database{"main": create(t, "sqlite", script)})
+		sdl, loaded := inferAndCheck(r, map[string]testsource.Database{"main": create(t, "sqlite", script)})
 		for _, typ := range loaded.Model().Types {
 			for _, f := range typ.Fields {
 				// A relation may start from a secret, but nothing that a client sees or gives may reach one.

@@ -1,14 +1,12 @@
 package lru
 
 import (
-	"flag"
 	"testing"
+
+	"github.com/riffle-graphql/riffle/internal/testkit"
 )
 
 func TestMain(m *testing.M) {
-	// The command line overrides this: -rapid.seed=0 searches further.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
+	testkit.Seed(100)
 	m.Run()
 }

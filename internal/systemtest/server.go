@@ -3,7 +3,6 @@
 package systemtest
 
 import (
-	"bytes"
 	"context"
 	"os"
 	"os/exec"
@@ -11,12 +10,12 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/riffle-graphql/riffle/internal/cli"
+	"github.com/riffle-graphql/riffle/internal/testkit"
 )
 
 // Key is the cursor key of a server whose Options do not give one.
@@ -50,7 +49,7 @@ type Options struct {
 type Server struct {
 	*Client
 	process *os.Process
-	log     *Output
+	log     *testkit.Output
 	ended   chan struct{}
 	exit    error
 }
@@ -97,7 +96,7 @@ func launch(t testing.TB, options Options) *Server {
 		options.Program, err = os.Executable()
 		Must(t, err)
 	}
-	s := &Server{log: &Output{}, ended: make(chan struct{})}
+	s := &Server{log: &testkit.Output{}, ended: make(chan struct{})}
 	cmd := exec.Command(options.Program, append(args, options.Flags...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, s.log, s.log
 	// The developer's own RIFFLE_ and OTEL_ variables stay out. The race detector would pause before exit.
@@ -157,24 +156,6 @@ func (s *Server) Metric(t testing.TB, series string) float64 {
 	value, err := strconv.ParseFloat(line, 64)
 	Must(t, err)
 	return value
-}
-
-// Output collects what a process writes, and may be read meanwhile.
-type Output struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (o *Output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.Write(p)
-}
-
-func (o *Output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.String()
 }
 
 // Eventually waits until a condition holds.

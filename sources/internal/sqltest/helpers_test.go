@@ -2,7 +2,6 @@
 package sqltest
 
 import (
-	"context"
 	"database/sql"
 	"fmt"
 	"net/url"
@@ -15,38 +14,13 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testsource"
 	"github.com/riffle-graphql/riffle/sources/mysql"
-	"github.com/riffle-graphql/riffle/sources/postgres"
-	"github.com/riffle-graphql/riffle/sources/sqlite"
 )
 
-// source is what the SQL sources have in common.
-type source interface {
-	connection.Source
-	connection.Describer
-	connection.Pinger
-	Snapshot(context.Context) (connection.Source, func(), error)
-	Stats() (open, inUse, limit int)
-	Close() error
-}
+type source = testsource.Database
 
-func openURL(ctx context.Context, engine, url string) (source, error) {
-	switch engine {
-	case "postgres":
-		return postgres.Open(ctx, url)
-	case "mysql":
-		return mysql.Open(ctx, url)
-	}
-	return sqlite.Open(ctx, url)
-}
-
-func open(t testing.TB, db *testdb.DB) source {
-	t.Helper()
-	s, err := openURL(t.Context(), db.Engine, db.URL)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
-	return s
-}
+var open = testsource.Open
 
 func onEveryEngine(t *testing.T, test func(*testing.T, *testdb.DB)) {
 	t.Parallel()

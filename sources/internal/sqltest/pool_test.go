@@ -15,6 +15,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testsource"
 	"github.com/riffle-graphql/riffle/sources/postgres"
 	"github.com/riffle-graphql/riffle/sources/sourcetest"
 )
@@ -81,7 +82,7 @@ func TestABadURLDoesNotShowItsPassword(t *testing.T) {
 			"u:hunter2@127.0.0.1:port/db", "u:1/hunter2@127.0.0.1/db", "u:hunter2/x?y@127.0.0.1/db",
 			"u:hunter2@127.0.0.1/db?sslmode=never", "127.0.0.1/db?password=hunter2%zz",
 		} {
-			if _, err := openURL(t.Context(), engine, engine+"://"+rest); err == nil || strings.Contains(err.Error(), "hunter2") {
+			if _, err := testsource.OpenURL(t.Context(), engine, engine+"://"+rest); err == nil || strings.Contains(err.Error(), "hunter2") {
 				t.Errorf("%s://%s: %v", engine, rest, err)
 			}
 		}

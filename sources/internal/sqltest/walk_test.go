@@ -3,7 +3,6 @@ package sqltest
 import (
 	"cmp"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -15,15 +14,13 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testkit"
 	"github.com/riffle-graphql/riffle/internal/testrows"
 	"github.com/riffle-graphql/riffle/sources/memory"
 )
 
 func TestMain(m *testing.M) {
-	// The command line overrides these: -rapid.seed=0 -rapid.checks=5000 searches further.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "60")); err != nil {
-		panic(err)
-	}
+	testkit.Seed(60)
 	os.Exit(m.Run())
 }
 
