@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -56,6 +57,26 @@ type Observer interface {
 	Page(ctx context.Context, connection string, took time.Duration, served int, partial bool, err error)
 	// Breaker is called when the circuit breaker of a source opens or closes.
 	Breaker(source string, open bool)
+}
+
+// logObserver logs what clients are not told.
+type logObserver struct{ logger *slog.Logger }
+
+func (o logObserver) Fetch(ctx context.Context, source string) (context.Context, func(int, error)) {
+	return ctx, func(_ int, err error) {
+		if known, ok := errors.AsType[*connection.Error](err); ok && known.Code == connection.BadUserInput {
+			return
+		}
+		if err != nil && !errors.Is(err, context.Canceled) {
+			o.logger.WarnContext(ctx, "fetch failed", "source", source, "error", err)
+		}
+	}
+}
+
+func (logObserver) Page(context.Context, string, time.Duration, int, bool, error) {}
+
+func (o logObserver) Breaker(source string, open bool) {
+	o.logger.Warn("circuit breaker changed", "source", source, "open", open)
 }
 
 type claimsKey struct{}
