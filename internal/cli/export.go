@@ -18,6 +18,7 @@ import (
 	"github.com/riffle-graphql/riffle/internal/batch"
 	"github.com/riffle-graphql/riffle/internal/config"
 	"github.com/riffle-graphql/riffle/internal/exportfile"
+	"github.com/riffle-graphql/riffle/internal/telemetry"
 )
 
 // exporter is one run of the export command.
@@ -43,7 +44,7 @@ func export(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	defer e.plan.Close()
-	e.progress = &progress{ctx: ctx, plan: e.plan, log: e.log, bar: isTerminal(e.log) && (e.target() != "" || !isTerminal(e.out))}
+	e.progress = &progress{ctx: ctx, plan: e.plan, log: e.log, bar: telemetry.IsTerminal(e.log) && (e.target() != "" || !telemetry.IsTerminal(e.out))}
 	defer e.progress.stop()
 	if e.into.Name != "" {
 		err = e.toTable(ctx)

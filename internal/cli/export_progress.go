@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/riffle-graphql/riffle/internal/batch"
 )
@@ -27,11 +25,6 @@ type progress struct {
 	meter    *progressbar.ProgressBar
 	total    chan int
 	endCount func()
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 func (p *progress) Begin(h *batch.Header, at batch.Progress) {

@@ -18,13 +18,14 @@ import (
 // passwords in URLs.
 func NewLogger(w io.Writer, settings config.Log) *slog.Logger {
 	options := &slog.HandlerOptions{Level: settings.Level, ReplaceAttr: hidePasswords}
-	if settings.Format == "text" || (settings.Format != "json" && isTerminal(w)) {
+	if settings.Format == "text" || (settings.Format != "json" && IsTerminal(w)) {
 		return slog.New(withIDs{slog.NewTextHandler(w, options)})
 	}
 	return slog.New(withIDs{slog.NewJSONHandler(w, options)})
 }
 
-func isTerminal(w io.Writer) bool {
+// IsTerminal reports whether a person is likely to read what is written.
+func IsTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && isatty.IsTerminal(file.Fd())
 }
