@@ -52,14 +52,24 @@ func New(connections *pgxpool.Pool) *Source {
 	return &Source{core: sqlsource.New(dialect, engine{p}), pool: p}
 }
 
-var quotedURL = regexp.MustCompile("(?s)^cannot parse `.*`: ")
+var (
+	quotedURL = regexp.MustCompile("(?s)^cannot parse `.*`: ")
+	// unverified is what node-postgres calls sslmode=require.
+	unverified = regexp.MustCompile(`([?&]sslmode=)no-verify\b`)
+)
+
+// foreignOptions are for other clients. pgx would send them to the server, which refuses what it does not know.
+var foreignOptions = []string{
+	"connection_limit", "schema", "pgbouncer", "pool_timeout", "supa", "uselibpqcompat", "sslcompression",
+	"keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "fallback_application_name",
+}
 
 func parseURL(url string) (*pgxpool.Config, error) {
 	url, err := sqlsource.EscapePassword(url)
 	if err != nil {
 		return nil, err
 	}
-	config, err := pgxpool.ParseConfig(url)
+	config, err := pgxpool.ParseConfig(unverified.ReplaceAllString(url, "${1}require"))
 	if err != nil {
 		return nil, errors.New("cannot use the PostgreSQL URL: " + quotedURL.ReplaceAllString(err.Error(), ""))
 	}
@@ -79,9 +89,13 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	if schema := options["schema"]; schema != "" && schema != "public" {
 		options["search_path"] = dialect.Quote(schema)
 	}
-	for _, name := range []string{"connection_limit", "schema", "pgbouncer", "pool_timeout", "supa"} {
+	for _, name := range foreignOptions {
 		delete(options, name)
 	}
+	if options["gssencmode"] == "require" {
+		return nil, errors.New("the PostgreSQL URL requires GSS encryption, which pgx lacks; remove gssencmode, and use sslmode")
+	}
+	delete(options, "gssencmode")
 	if options["client_encoding"] = "UTF8"; options["application_name"] == "" {
 		options["application_name"] = "riffle"
 	}

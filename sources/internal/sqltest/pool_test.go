@@ -96,8 +96,8 @@ func TestURLsWorkAsProvidersPrintThem(t *testing.T) {
 	pg.Exec(t, fmt.Sprintf("CREATE ROLE %s LOGIN SUPERUSER PASSWORD '%s'; CREATE SCHEMA app; CREATE TABLE app.here (v integer)", pg.Name, password))
 	my.Exec(t, fmt.Sprintf("CREATE USER %s@'127.0.0.1' IDENTIFIED BY '%s'; GRANT SELECT ON %[1]s.* TO %[1]s@'127.0.0.1'; CREATE TABLE here (v integer)", my.Name, password))
 	for db, form := range map[*testdb.DB]string{
-		pg: "postgresql://%s:%s@%s?sslmode=prefer&schema=app&pgbouncer=true&connection_limit=3",
-		my: "mysql://%s:%s@%s?ssl-mode=PREFERRED&reconnect=true&connection_limit=3",
+		pg: "postgresql://%s:%s@%s?sslmode=prefer&schema=app&pgbouncer=true&connection_limit=3&gssencmode=disable&keepalives=1&uselibpqcompat=true",
+		my: "mysql://%s:%s@%s?ssl-mode=PREFERRED&reconnect=true&connection_limit=3&useUnicode=true&characterEncoding=UTF-8",
 	} {
 		u, err := url.Parse(db.URL)
 		must(t, err)
@@ -237,4 +237,14 @@ func TestTheKitPassesOnOtherTopologies(t *testing.T) {
 		must(t, postgres.New(pool).Close()) // which leaves the pool open
 		return postgres.New(pool)
 	})
+}
+
+func TestPostgresOptionsOfOtherClientsKeepTheirEncryption(t *testing.T) {
+	t.Parallel()
+	db := testdb.Postgres(t) // which has no TLS
+	wantMisconfigured(t, withURL(t, db, func(u *url.URL) { u.RawQuery = "sslmode=no-verify" }))
+	gss := withURL(t, db, func(u *url.URL) { u.RawQuery = "gssencmode=require" })
+	if _, err := postgres.Open(t.Context(), gss.URL); err == nil || !strings.Contains(err.Error(), "use sslmode") {
+		t.Errorf("got %v", err)
+	}
 }
