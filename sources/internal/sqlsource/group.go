@@ -120,7 +120,7 @@ func (g *group) unreadable(c *Column, v connection.Value, key bool) error {
 		fault = "is NULL, though the column is a key or is declared NOT NULL"
 	}
 	err := connection.Errorf(connection.SourceUnavailable, "%s of %q holds %s that %s; correct the stored data", what, g.q.table.Info.Name, role, fault)
-	err.Cause = ErrStale // the table may have changed since its types were learned
+	err.Cause = Stale(errors.New(err.Message)) // the table may have changed since its types were learned
 	return err
 }
 
