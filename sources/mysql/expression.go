@@ -101,7 +101,7 @@ func (e engine) Path(ctx context.Context, t *sqlsource.Table, base *sqlsource.Co
 	return c, err
 }
 
-func (e engine) Probe(ctx context.Context, t *sqlsource.Table, orderBy string) (*sqlsource.Index, error) {
+func (e engine) Probe(ctx context.Context, t *sqlsource.Table, where, orderBy string) (*sqlsource.Index, error) {
 	f, err := e.flavor(ctx)
 	if err != nil {
 		return nil, err
@@ -114,7 +114,7 @@ func (e engine) Probe(ctx context.Context, t *sqlsource.Table, orderBy string) (
 	if len(names) > 0 {
 		hint = force(names...)
 	}
-	steps, err := sqlsource.All(ctx, e, "EXPLAIN FORMAT=TRADITIONAL SELECT 1 FROM "+t.SQL+hint+" ORDER BY "+orderBy+" LIMIT 1")
+	steps, err := sqlsource.All(ctx, e, "EXPLAIN FORMAT=TRADITIONAL SELECT 1 FROM "+t.SQL+hint+where+" ORDER BY "+orderBy+" LIMIT 1")
 	if err != nil {
 		return nil, err
 	}

@@ -75,11 +75,11 @@ func literal(text string) string {
 // planSQL sets the ways of doing without an ordered index to $1, or with NULL resets them.
 const planSQL = `SELECT set_config('enable_' || way, nullif($1, ''), true) FROM unnest(ARRAY['sort', 'incremental_sort', 'seqscan', 'bitmapscan']) way`
 
-func (e engine) Probe(ctx context.Context, t *sqlsource.Table, orderBy string) (*sqlsource.Index, error) {
+func (e engine) Probe(ctx context.Context, t *sqlsource.Table, where, orderBy string) (*sqlsource.Index, error) {
 	var ignored, rows [][]connection.Value
 	err := e.Run(ctx, []sqlsource.Statement{
 		sqlsource.Gather(&ignored, planSQL, "off"),
-		sqlsource.Gather(&rows, "EXPLAIN (FORMAT JSON, COSTS OFF) SELECT FROM "+t.SQL+" ORDER BY "+orderBy+" LIMIT 21"),
+		sqlsource.Gather(&rows, "EXPLAIN (FORMAT JSON, COSTS OFF) SELECT FROM "+t.SQL+where+" ORDER BY "+orderBy+" LIMIT 21"),
 		sqlsource.Gather(&ignored, planSQL, ""),
 	})
 	if err != nil {

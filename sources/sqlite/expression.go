@@ -50,9 +50,9 @@ func (e engine) Path(ctx context.Context, t *sqlsource.Table, base *sqlsource.Co
 
 var usedIndex = regexp.MustCompile(`^(?:SCAN|SEARCH) .* USING (?:COVERING )?INDEX (.*?)(?: \(.*\))?$`)
 
-func (e engine) Probe(ctx context.Context, t *sqlsource.Table, orderBy string) (*sqlsource.Index, error) {
+func (e engine) Probe(ctx context.Context, t *sqlsource.Table, where, orderBy string) (*sqlsource.Index, error) {
 	// A plan is made from the connection's copy of the schema, which only a real read refreshes.
-	steps, err := sqlsource.All(ctx, e, "SELECT 1 FROM sqlite_schema LIMIT 1; EXPLAIN QUERY PLAN SELECT 1 FROM "+t.SQL+" ORDER BY "+orderBy+" LIMIT 21")
+	steps, err := sqlsource.All(ctx, e, "SELECT 1 FROM sqlite_schema LIMIT 1; EXPLAIN QUERY PLAN SELECT 1 FROM "+t.SQL+where+" ORDER BY "+orderBy+" LIMIT 21")
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (e engine) Probe(ctx context.Context, t *sqlsource.Table, orderBy string) (
 	}
 	if index.Name == "" {
 		index.Name = rowID
-	} else if !t.Indirect {
+	} else if !t.Indirect && where == "" { // a partial index fails a statement whose conditions fold to FALSE
 		index.Hint = indexedBy(index.Name)
 	}
 	return index, nil

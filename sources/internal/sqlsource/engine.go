@@ -34,7 +34,8 @@ type Engine interface {
 	// Path describes a place inside a column of JSON. It reads as text any kind that the engine has no type for.
 	Path(ctx context.Context, t *Table, base *Column, steps []string, kind connection.Kind) (*Column, error)
 	// Probe asks the planner for an index that gives a table's rows in an order with no sort. It may find none.
-	Probe(ctx context.Context, t *Table, orderBy string) (*Index, error)
+	// where is empty, or a whole WHERE clause that every read with the index will have.
+	Probe(ctx context.Context, t *Table, where, orderBy string) (*Index, error)
 }
 
 // ErrStale marks a failure that a change to a table may have caused. Fetch then describes it anew, and tries once more.

@@ -20,6 +20,8 @@ type shape struct {
 	joined bool
 	// narrowed holds the columns whose tests are likely to leave few rows.
 	narrowed []*Column
+	// where holds the conditions in SQL that bind nothing, which a partial index may match.
+	where []connection.Clause
 }
 
 // front is a column that goes in front of the order.
@@ -41,6 +43,11 @@ func (r *resolver) outline(q *query, from *connection.Query) {
 			}
 			k.column = l.inner[i]
 			s.keys = append(s.keys, k)
+		}
+	}
+	for _, c := range from.SQL {
+		if len(c.Text) == 1 && q.link == nil {
+			s.where = append(s.where, c)
 		}
 	}
 	for _, c := range from.Match {
@@ -86,6 +93,9 @@ func (s *shape) name() string {
 	for _, c := range s.narrowed {
 		add(c.SQL)
 	}
+	for _, c := range s.where {
+		add(c.Text[0], true)
+	}
 	return string(b)
 }
 
@@ -120,12 +130,18 @@ func (s *Source) path(ctx context.Context, sh *shape) (*path, error) {
 		best = better(best, sh.walk(index, s.dialect))
 	}
 	if !sh.servedBy(best) && sh.needsPlanner() {
-		index, err := s.probe(ctx, sh)
+		index, err := s.probe(ctx, sh, "")
 		if err != nil {
 			return nil, err
 		}
 		if index != nil {
 			best = better(best, sh.walk(index, s.dialect))
+		}
+	}
+	if !sh.servedBy(best) && len(sh.where) > 0 {
+		var err error
+		if best, err = s.underConditions(ctx, sh, best); err != nil {
+			return nil, err
 		}
 	}
 	best.full, best.found = sh.servedBy(best), time.Now()

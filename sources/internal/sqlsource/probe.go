@@ -7,13 +7,13 @@ import (
 
 // probe asks the planner for the index that serves most of a shape, where the catalog cannot say.
 // The columns in front go in ORDER BY, since a planner would pass any index that it can filter.
-func (s *Source) probe(ctx context.Context, sh *shape) (*Index, error) {
+func (s *Source) probe(ctx context.Context, sh *shape, where string) (*Index, error) {
 	ideal, _ := sh.ideal(s.dialect)
 	fronts, order := ideal[:len(sh.fronts)], ideal[len(sh.fronts):]
 	for n := len(order); n >= 0 && n+len(fronts) > 0; n-- {
 		for _, front := range arrangements(fronts) {
 			for _, keys := range withReverse(front, order[:n]) {
-				index, err := s.engine.Probe(ctx, sh.table, s.dialect.list(keys))
+				index, err := s.engine.Probe(ctx, sh.table, where, s.dialect.list(keys))
 				if index != nil {
 					index.Keys = keys
 				}
@@ -24,6 +24,20 @@ func (s *Source) probe(ctx context.Context, sh *shape) (*Index, error) {
 		}
 	}
 	return nil, nil
+}
+
+// underConditions improves on a path with an index that serves only the rows that pass the fixed
+// conditions: a partial one, or one that starts with a column that they fix.
+func (s *Source) underConditions(ctx context.Context, sh *shape, best *path) (*path, error) {
+	w := &Writer{dialect: s.dialect}
+	w.where(func() { w.clauses(sh.where) })
+	index, _ := s.probe(ctx, sh, string(w.sql)) // wrong SQL is reported by the statement that runs it
+	if index != nil {
+		if p := sh.walk(index, s.dialect); p.fronts > best.fronts || p.keys > best.keys {
+			best = better(best, p)
+		}
+	}
+	return best, ctx.Err()
 }
 
 // arrangements lists the orders of up to three keys. More keys stay as they are.

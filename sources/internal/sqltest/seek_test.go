@@ -202,3 +202,34 @@ func TestAPrefixSeeksInAnyCollation(t *testing.T) {
 		}
 	})
 }
+
+func TestAnIndexForTheFixedConditionsServes(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, db *testdb.DB) {
+		loadTies(t, db)
+		cases := map[string]string{"p = 0 -- the first": "ties (p, plain, id)"}
+		if db.Engine != "mysql" {
+			cases["b = 0 AND e IS NOT NULL"] = "ties (plain, id) WHERE b = 0"
+		}
+		under := func(condition string) *query {
+			return &query{Table: "ties", Order: orderBy("plain, id"), SQL: []connection.Clause{{Text: []string{condition}}}}
+		}
+		s := open(t, db)
+		for condition, index := range cases {
+			db.Exec(t, "CREATE INDEX fixed_"+condition[:1]+" ON "+index)
+			if plan := explain(t, s, under(condition)); !served(plan, under(condition)) || plan.Index != "fixed_"+condition[:1] {
+				t.Errorf("%s: %+v", condition, plan)
+			}
+		}
+		if plan := explain(t, s, under("b = 1")); plan.Keys != 0 || plan.Create == "" {
+			t.Errorf("under another condition: %+v", plan)
+		}
+		m := newMeter(t, db)
+		for condition := range cases {
+			for _, q := range []*query{under(condition), under(condition).Reversed()} {
+				if work := m.worst(t, read{Query: q, After: bound{Values: ints(30_000, 30_000)}, Limit: 21}); work > 2*m.perPage {
+					t.Errorf("%s: a deep page takes %d", condition, work)
+				}
+			}
+		}
+	})
+}
