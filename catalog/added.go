@@ -1,7 +1,5 @@
 package catalog
 
-import ()
-
 const connectionSDL = `
 "A page of %[1]s rows."
 type %[2]s {
