@@ -117,6 +117,24 @@ func TestConnectingToASilentServerEnds(t *testing.T) {
 	}
 }
 
+func TestReadsSeeNewRowsWhereAutocommitIsOff(t *testing.T) {
+	db := testdb.MySQL(t)
+	db.Exec(t, "CREATE TABLE items (id integer PRIMARY KEY); SET GLOBAL autocommit = 0")
+	defer db.Exec(t, "SET GLOBAL autocommit = 1")
+	s, err := Open(t.Context(), db.URL+"?pool_max_conns=1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	q := &connection.Query{Table: "items", Order: []connection.Key{{Column: connection.Column{Name: "id"}}}}
+	for want := range 2 {
+		if rows, err := s.Fetch(t.Context(), []connection.Read{{Query: q, Limit: 9}}); err != nil || rows[0].Len != want {
+			t.Fatalf("got %v, %v, want %d rows", rows, err, want)
+		}
+		db.Exec(t, fmt.Sprintf("INSERT INTO items VALUES (%d); COMMIT", want))
+	}
+}
+
 func FuzzURL(f *testing.F) {
 	f.Add("p@ss/w:rd #?%", "ssl-mode=REQUIRED&pool_max_conns=2")
 	f.Fuzz(func(t *testing.T, password, options string) {
