@@ -208,7 +208,38 @@ func (v Value) appendTime(b []byte) []byte {
 	case v.kind == Date:
 		return v.Time().AppendFormat(b, time.DateOnly)
 	}
-	return v.Time().AppendFormat(b, time.RFC3339Nano)
+	return appendInstant(b, v.Time())
+}
+
+// appendInstant is time.RFC3339Nano for UTC. Times are most of the work in a page's cells.
+func appendInstant(b []byte, t time.Time) []byte {
+	year, month, day := t.Date()
+	if year < 0 || year > 9999 {
+		return t.AppendFormat(b, time.RFC3339Nano)
+	}
+	hour, minute, second := t.Clock()
+	b = append(b, "0000-00-00T00:00:00.000000000"...)
+	text, nanos := (*[29]byte)(b[len(b)-29:]), t.Nanosecond()
+	put := func(at, n int) { text[at], text[at+1] = '0'+uint8(n)/10, '0'+uint8(n)%10 }
+	put(0, year/100)
+	put(2, year%100)
+	put(5, int(month))
+	put(8, day)
+	put(11, hour)
+	put(14, minute)
+	put(17, second)
+	put(20, nanos/1e7)
+	put(22, nanos/1e5%100)
+	put(24, nanos/1e3%100)
+	put(26, nanos/10%100)
+	text[28] += uint8(nanos % 10)
+	for b[len(b)-1] == '0' {
+		b = b[:len(b)-1]
+	}
+	if nanos == 0 {
+		b = b[:len(b)-1]
+	}
+	return append(b, 'Z')
 }
 
 func appendFloat(b []byte, f float64) []byte {

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -191,6 +192,16 @@ func FuzzParse(f *testing.F) {
 		}
 		if got, err := connection.Unpack(v.Pack(nil)); err != nil || !slices.Equal(got, []connection.Value{v}) {
 			t.Fatalf("%s unpacks as %v, %v", v, got, err)
+		}
+	})
+}
+
+func TestTimesAreSpelledAsPackageTimeDoes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		unit := int64(math.Pow10(rapid.IntRange(0, 9).Draw(t, "zeros")))
+		instant := time.Unix(rapid.Int64Range(-7e10, 3e11).Draw(t, "seconds"), rapid.Int64Range(0, 1e9-1).Draw(t, "nanos")/unit*unit).UTC()
+		if got, want := string(connection.TimeValue(instant).Append([]byte("0"))), "0"+instant.Format(time.RFC3339Nano); got != want {
+			t.Fatalf("got %s, want %s", got, want)
 		}
 	})
 }

@@ -8,7 +8,7 @@ import (
 // headroom is added to the garbage that may gather between two collections. A server's live heap is a few
 // megabytes, so by default Go would collect every hundred requests. A higher GOGC would do the same for a
 // small heap, but multiply a large one.
-const headroom = 12 << 20
+const headroom = 10 << 20
 
 // collectLessOften holds memory that is never touched, and so is not resident, until release is called.
 // It leaves the collector to an operator who has set it.

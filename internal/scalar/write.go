@@ -21,7 +21,12 @@ var ErrNull = errors.New("the requested element is null which the schema does no
 
 // Append appends a value as the JSON of a field of type t. Its error shows no stored value.
 func Append(b []byte, s *model.Scalar, t *ast.Type, v connection.Value) ([]byte, error) {
-	switch {
+	switch kind := v.Kind(); {
+	// Most cells of most pages are one of the first two, and need no conversion or check.
+	case kind == connection.Text && s.Format == model.String && s.Depth == 0:
+		return AppendString(b, v.String()), nil
+	case (kind == connection.Int && s.Format == model.BigInt || kind == connection.Time && s.Format == model.DateTime) && s.Depth == 0:
+		return append(v.Append(append(b, '"')), '"'), nil
 	case IsNull(v) && t.NonNull:
 		return b, ErrNull
 	case IsNull(v):
