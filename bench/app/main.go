@@ -9,6 +9,7 @@ import (
 
 	"github.com/99designs/gqlgen/graphql/handler"
 	"github.com/99designs/gqlgen/graphql/handler/lru"
+	"github.com/99designs/gqlgen/graphql/handler/transport"
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/riffle-graphql/riffle/bench/app/graph"
@@ -32,7 +33,11 @@ func main() {
 		log.Fatal(err)
 	}
 	server := handler.New(graph.NewExecutableSchema(graph.Config{Resolvers: &graph.Resolver{}}))
-	server.AddTransport(relay.POST{})
+	if os.Getenv("STOCK_POST") == "" {
+		server.AddTransport(relay.POST{})
+	} else {
+		server.AddTransport(transport.POST{})
+	}
 	server.SetQueryCache(lru.New[*ast.QueryDocument](100))
 	server.Use(riffle)
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), server))

@@ -12,8 +12,9 @@ import (
 	"github.com/riffle-graphql/riffle/internal/testdb"
 )
 
-func (b *bench) loadPostgres() {
-	if b.postgres = *address; b.postgres != "" {
+// loadPostgres makes a server of the dataset the one in use, unless the URL of one is given.
+func (b *bench) loadPostgres(scale int, url string) {
+	if b.scale, b.postgres = scale, url; url != "" {
 		return
 	}
 	log.Print("loading PostgreSQL")
@@ -24,7 +25,7 @@ func (b *bench) loadPostgres() {
 	db.Stop(b)
 	db.Start(b)
 	b.postgres = db.URL
-	b.run(".", "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-v", fmt.Sprint("scale=", *scale), "-f", "bench/dataset.sql", db.URL)
+	b.run(".", "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-v", fmt.Sprint("scale=", scale), "-f", "bench/dataset.sql", db.URL)
 	db.Exec(b, "CHECKPOINT")
 }
 

@@ -2,7 +2,7 @@
 // It starts all that it needs, checks every reply, and prints Markdown. Run it from the repository's root, on
 // Linux, with nothing else running:
 //
-//	go run ./bench/compare [flags] [peers] [alone] [engines] [growth]
+//	go run ./bench/compare [flags] [peers] [application] [scale] [engines] [growth]
 package main
 
 import (
@@ -19,12 +19,12 @@ import (
 )
 
 var (
-	scale   = flag.Float64("scale", 1, "millions of orders")
 	rounds  = flag.Int("rounds", 3, "interleaved rounds, of which the median is reported")
-	period  = flag.Duration("time", 4*time.Second, "length of each measurement")
+	period  = flag.Duration("time", 3*time.Second, "length of each measurement")
 	only    = flag.String("only", "", "workloads to run, such as w1,w4")
 	chart   = flag.String("chart", "", "write the comparison with the peers to this SVG file")
-	address = flag.String("postgres", "", "URL of a database that already holds bench/dataset.sql at this scale")
+	address = flag.String("postgres", "", "URL of a database that already holds bench/dataset.sql")
+	larger  = flag.String("postgres10", "", "the same at scale=10")
 )
 
 const clients = 16
@@ -35,6 +35,7 @@ type bench struct {
 	ctx      context.Context
 	folder   string
 	postgres string
+	scale    int // millions of orders
 	cleanups []func()
 }
 
@@ -68,14 +69,16 @@ func (b *bench) within(work func()) {
 func main() {
 	flag.Parse()
 	log.SetFlags(log.Ltime)
-	suites := map[string]func(*bench){"peers": (*bench).peers, "alone": (*bench).alone, "engines": (*bench).engines, "growth": (*bench).growth}
+	suites := map[string]func(*bench){
+		"peers": (*bench).peers, "application": (*bench).inApplication, "scale": (*bench).scales, "engines": (*bench).engines, "growth": (*bench).growth,
+	}
 	names := flag.Args()
 	if len(names) == 0 {
-		names = []string{"peers", "engines", "growth"}
+		names = []string{"peers", "application", "scale", "engines", "growth"}
 	}
 	for _, name := range names {
 		if suites[name] == nil {
-			log.Fatalf("there is no suite %q; name peers, alone, engines or growth, after any flags", name)
+			log.Fatalf("there is no suite %q; name peers, application, scale, engines or growth, after any flags", name)
 		}
 	}
 	defer func() {
@@ -95,7 +98,7 @@ func main() {
 		b.folder, err = os.MkdirTemp("", "riffle-bench-")
 		b.must(err)
 		b.Cleanup(func() { _ = os.RemoveAll(b.folder) })
-		b.loadPostgres()
+		b.loadPostgres(1, *address)
 		for _, name := range names {
 			b.within(func() { suites[name](b) })
 		}

@@ -80,8 +80,10 @@ func (b *bench) standalone() *server {
 	return b.riffle("Riffle", "bench/schema.graphqls", "main="+b.postgres)
 }
 
-func (b *bench) application() *server {
-	return b.start(&server{name: "In gqlgen", queries: "bench/queries", cursorAt: b.walk(100)}, ".", b.build("app", "bench/app"))
+// application starts the gqlgen application with these variables.
+func (b *bench) application(variables ...string) *server {
+	command := append(append([]string{"env"}, variables...), b.build("app", "bench/app"))
+	return b.start(&server{name: "The application", queries: "bench/queries", cursorAt: b.walk(100)}, ".", command...)
 }
 
 func (b *bench) ent() *server {

@@ -42,21 +42,34 @@ func (b *bench) peers() {
 	}
 }
 
-// alone leaves out the peers, which are too slow at a large scale, and adds a gqlgen application.
-func (b *bench) alone() {
-	servers := []*server{b.standalone(), b.application()}
-	heading("Requests a second", "Standalone", "In gqlgen", "Bare SQL", "In gqlgen, of standalone", "Standalone, of bare SQL", "Resident MiB")
+func (b *bench) inApplication() {
+	servers := []*server{b.standalone(), b.application("GOGC=400"), b.application(), b.application("STOCK_POST=1")}
+	heading("Share of standalone", "`relay.POST`, `GOGC=400`", "`relay.POST`", "gqlgen's `transport.POST`")
 	for _, w := range workloads {
 		if chosen(w.name) {
-			s := append(b.subjects(w, servers...), nil)
-			share := func() string { return "n/a" }
-			if w.name != "w6" { // its bare SQL counts every row
-				s[2], share = b.floor(w), func() string { return percent(s[0], s[2]) }
-			}
+			s := b.subjects(w, servers...)
 			b.measure(clients, s...)
-			fmt.Printf("| %s | %s | %s | %s | %s | %s | %d |\n", w, s[0], s[1], s[2], percent(s[1], s[0]), share(), servers[0].residentMiB())
+			fmt.Printf("| %s | %s | %s | %s |\n", w, percent(s[1], s[0]), percent(s[2], s[0]), percent(s[3], s[0]))
 		}
 	}
+}
+
+// scales leaves out the peers, which are too slow on the larger tables.
+func (b *bench) scales() {
+	small := *b
+	defer func() { b.scale, b.postgres = small.scale, small.postgres }()
+	servers := []*server{b.standalone(), nil}
+	b.loadPostgres(10, *larger)
+	servers[1] = b.standalone()
+	heading("Requests a second", "1 million orders", "10 million", "Share")
+	for _, w := range workloads {
+		if chosen(w.name) {
+			s := append(small.subjects(w, servers[0]), b.subjects(w, servers[1])...)
+			b.measure(clients, s...)
+			fmt.Printf("| %s | %s | %s | %s |\n", w, s[0], s[1], percent(s[1], s[0]))
+		}
+	}
+	fmt.Printf("| Resident memory, MiB | %d | %d | |\n", servers[0].residentMiB(), servers[1].residentMiB())
 }
 
 func (b *bench) engines() {

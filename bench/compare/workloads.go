@@ -36,8 +36,6 @@ var workloads = []workload{
 
 func (w workload) String() string { return strings.ToUpper(w.name[:1]) + w.name[1:] + " " + w.title }
 
-func (w workload) scaledDepth() int { return int(float64(w.depth) * *scale) }
-
 var comments = regexp.MustCompile(`(?m)^#.*\n`)
 
 // subjects returns the workload on each server, or nil where it cannot be asked. All must serve the same rows.
@@ -54,7 +52,7 @@ func (b *bench) subjects(w workload, servers ...*server) []*subject {
 		b.must(err)
 		query := comments.ReplaceAllString(string(text), "")
 		if w.depth > 0 && walked[s.queries] == "" {
-			walked[s.queries] = s.cursorAt(s, query, w.scaledDepth())
+			walked[s.queries] = s.cursorAt(s, query, w.depth*b.scale)
 		}
 		var reply []byte
 		subjects[i], reply = b.asking(s, query, walked[s.queries])
@@ -95,7 +93,7 @@ func (b *bench) floor(w workload) *subject {
 	b.must(err)
 	var parameters [][]byte
 	if w.depth > 0 {
-		results, err := b.connect().PgConn().Exec(b.ctx, fmt.Sprint(w.rows, " LIMIT 1 OFFSET ", w.scaledDepth()-1)).ReadAll()
+		results, err := b.connect().PgConn().Exec(b.ctx, fmt.Sprint(w.rows, " LIMIT 1 OFFSET ", w.depth*b.scale-1)).ReadAll()
 		b.must(err)
 		parameters = results[0].Rows[0]
 	}

@@ -1,8 +1,5 @@
+// Package graph is what riffle-gqlgen generates from the benchmark's schema.
 package graph
 
-// This file will not be regenerated automatically.
-//
-// It serves as dependency injection for your app, add any dependencies you require
-// here.
-
+// Resolver needs no state, since Riffle serves every field.
 type Resolver struct{}
