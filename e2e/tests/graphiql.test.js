@@ -69,6 +69,11 @@ test("the demo's GraphiQL runs the example, fetches the next page, and runs the 
   for (const name of ["Sort", "Filter", "Count", "Write"]) {
     await page.getByRole("tab", { name }).click();
     assert.match(await textOf(page, "Query Editor"), new RegExp(`(query|mutation) ${name}`));
+    // GraphiQL sends the last tab's operation name until it has parsed the new text, after a delay.
+    await page.waitForFunction(
+      ([element, name]) => element.CodeMirror.operationName === name,
+      [await editor(page, "Query Editor").elementHandle(), name],
+    );
     await run(page);
   }
   await page.getByRole("button", { name: "Show Documentation Explorer" }).click();
