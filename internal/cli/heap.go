@@ -1,21 +1,47 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
 )
 
-// headroom is added to the garbage that may gather between two collections. A server's live heap is a few
-// megabytes, so by default Go would collect every hundred requests. A higher GOGC would do the same for a
-// small heap, but multiply a large one.
-const headroom = 10 << 20
+// headroom is the least garbage that may gather between two collections. A server's live heap is a few
+// megabytes, so by default Go would collect every hundred requests. A fixed higher GOGC would do the same
+// for a small heap, but multiply a large one.
+const headroom = 16 << 20
 
-// collectLessOften holds memory that is never touched, and so is not resident, until release is called.
-// It leaves the collector to an operator who has set it.
-func collectLessOften() (release func()) {
-	var ballast []byte
+// collectLessOften sets GOGC anew after each collection, until ctx ends. It leaves the collector to an
+// operator who has set it.
+func collectLessOften(ctx context.Context) {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		ballast = make([]byte, headroom)
+		pace(ctx, 100)
 	}
-	return func() { runtime.KeepAlive(ballast) }
+}
+
+func pace(ctx context.Context, current int) {
+	if ctx.Err() != nil {
+		debug.SetGCPercent(100)
+		return
+	}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"}}
+	metrics.Read(samples)
+	var live uint64
+	for _, s := range samples {
+		live += s.Value.Uint64()
+	}
+	percent := gcPercent(live)
+	if percent != current { // setting it stops the world
+		debug.SetGCPercent(percent)
+	}
+	// The next collection finds this unreachable. Unlike a small number, a pointer is allocated on its own.
+	runtime.AddCleanup(new(*byte), func(percent int) { pace(ctx, percent) }, percent)
+}
+
+// gcPercent moves in steps, so that it seldom changes. Go counts a heap as 4 MiB at least.
+func gcPercent(live uint64) int {
+	const step = 25
+	return max(100, int(100*headroom/max(live, 4<<20))/step*step)
 }

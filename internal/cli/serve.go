@@ -81,7 +81,7 @@ func (p *process) serve(ctx context.Context, schema graphql.ExecutableSchema, op
 	if err != nil {
 		return err
 	}
-	defer collectLessOften()()
+	collectLessOften(ctx)
 	return server.Serve(ctx, p.listener)
 }
 
