@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"slices"
@@ -144,10 +145,15 @@ func (b *bench) measure(clients int, subjects ...*subject) {
 			switch {
 			case s == nil:
 			case round == 0:
-				b.rate(s, clients, *period/2)
+				b.rate(s, clients, 2**period)
 			default:
 				s.rates = append(s.rates, b.rate(s, clients, *period))
 			}
+		}
+	}
+	for _, s := range subjects {
+		if s != nil {
+			log.Printf("  rounds: %.0f", s.rates)
 		}
 	}
 }

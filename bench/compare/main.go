@@ -19,8 +19,8 @@ import (
 )
 
 var (
-	rounds  = flag.Int("rounds", 3, "interleaved rounds, of which the median is reported")
-	period  = flag.Duration("time", 3*time.Second, "length of each measurement")
+	rounds  = flag.Int("rounds", 9, "interleaved rounds, of which the median is reported")
+	period  = flag.Duration("time", time.Second, "length of each measurement")
 	only    = flag.String("only", "", "workloads to run, such as w1,w4")
 	chart   = flag.String("chart", "", "write the comparison with the peers to this SVG file")
 	address = flag.String("postgres", "", "URL of a database that already holds bench/dataset.sql")
