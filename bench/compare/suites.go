@@ -30,7 +30,11 @@ func (b *bench) peers() {
 		}
 		s := append(b.subjects(w, servers...), b.floor(w))
 		b.measure(clients, s...)
-		fmt.Printf("| %s | %s | %s | %s | %s | %.1f | %s |\n", w, s[0], s[1], s[2], s[3], s[0].median()/max(s[1].median(), s[2].median()), percent(s[0], s[3]))
+		share := percent(s[0], s[3])
+		if w.name == "w6" { // the bare SQL counts every row, and Riffle stops at its cap
+			share = "n/a"
+		}
+		fmt.Printf("| %s | %s | %s | %s | %s | %.1f | %s |\n", w, s[0], s[1], s[2], s[3], s[0].median()/max(s[1].median(), s[2].median()), share)
 		groups = append(groups, group{w.String(), s[:3]})
 		for i, server := range servers {
 			peaks[i] = max(peaks[i], server.residentMiB())
