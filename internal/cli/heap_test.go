@@ -6,6 +6,8 @@ import (
 	"runtime/metrics"
 	"testing"
 	"time"
+
+	"github.com/riffle-graphql/riffle/internal/testkit"
 )
 
 func TestGCPercentKeepsTheHeadroom(t *testing.T) {
@@ -20,14 +22,11 @@ func TestALargeHeapIsNotMultiplied(t *testing.T) {
 	await := func(what string, holds func(percent uint64) bool) {
 		t.Helper()
 		sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
-		for range 1000 {
+		testkit.Poll{Every: 10 * time.Millisecond, Limit: 10 * time.Second}.Until(t, what, func() bool {
 			runtime.GC()
-			if metrics.Read(sample); holds(sample[0].Value.Uint64()) {
-				return
-			}
-			time.Sleep(10 * time.Millisecond)
-		}
-		t.Fatalf("GOGC is %d %s", sample[0].Value.Uint64(), what)
+			metrics.Read(sample)
+			return holds(sample[0].Value.Uint64())
+		})
 	}
 	t.Setenv("GOGC", "")
 	t.Setenv("GOMEMLIMIT", "")
@@ -35,11 +34,11 @@ func TestALargeHeapIsNotMultiplied(t *testing.T) {
 	defer stop()
 	collectLessOften(ctx)
 	raised, usual := func(percent uint64) bool { return percent > 100 }, func(percent uint64) bool { return percent == 100 }
-	await("with a small heap", raised)
+	await("GOGC is raised with a small heap", raised)
 	large := make([]byte, 4*headroom)
-	await("with a large heap", usual)
+	await("GOGC is 100 with a large heap", usual)
 	runtime.KeepAlive(large)
-	await("once the heap has shrunk", raised)
+	await("GOGC is raised once the heap has shrunk", raised)
 	stop()
-	await("after the end", usual)
+	await("GOGC is 100 after the end", usual)
 }

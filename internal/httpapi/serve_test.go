@@ -16,16 +16,10 @@ import (
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/testkit"
 )
 
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for end := time.Now().Add(20 * time.Second); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(end) {
-			t.Fatal("gave up waiting for " + what)
-		}
-	}
-}
+var eventually = testkit.Poll{Every: 2 * time.Millisecond, Limit: 20 * time.Second}.Until
 
 func TestBusyPortIsNamed(t *testing.T) {
 	taken := start(t, nil).address

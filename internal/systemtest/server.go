@@ -161,11 +161,7 @@ func (s *Server) Metric(t testing.TB, series string) float64 {
 // Eventually waits until a condition holds.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for end := time.Now().Add(patience); !holds(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(end) {
-			t.Fatalf("waited %v in vain until %s", patience, what)
-		}
-	}
+	testkit.Poll{Every: 25 * time.Millisecond, Limit: patience}.Until(t, what, holds)
 }
 
 // Must ends the test if there is an error.

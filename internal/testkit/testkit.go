@@ -7,6 +7,8 @@ import (
 	"flag"
 	"strconv"
 	"sync"
+	"testing"
+	"time"
 )
 
 // Seed makes rapid's property tests repeatable, with a number of checks each. Call it from TestMain.
@@ -14,6 +16,19 @@ import (
 func Seed(checks int) {
 	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", strconv.Itoa(checks)), flag.Set("rapid.nofailfile", "true")); err != nil {
 		panic(err)
+	}
+}
+
+// Poll says how often to look at a condition, and for how long.
+type Poll struct{ Every, Limit time.Duration }
+
+// Until waits until a condition holds, and ends the test if it does not in time.
+func (p Poll) Until(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for end := time.Now().Add(p.Limit); !holds(); time.Sleep(p.Every) {
+		if time.Now().After(end) {
+			t.Fatalf("gave up after %v of waiting for this: %s", p.Limit, what)
+		}
 	}
 }
 

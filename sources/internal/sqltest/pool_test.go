@@ -15,6 +15,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testkit"
 	"github.com/riffle-graphql/riffle/internal/testsource"
 	"github.com/riffle-graphql/riffle/sources/postgres"
 	"github.com/riffle-graphql/riffle/sources/sourcetest"
@@ -150,14 +151,7 @@ func TestASnapshotDoesNotSeeLaterWrites(t *testing.T) {
 	})
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("still not so: " + what)
-		}
-	}
-}
+var eventually = testkit.Poll{Every: 5 * time.Millisecond, Limit: 30 * time.Second}.Until
 
 func TestCancellationStopsTheQuery(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, db *testdb.DB) {
