@@ -100,9 +100,7 @@ func (s *Source) reread(c *Column, item connection.Kind, samples []connection.Va
 	c.Info.Small, c.Prefix = false, c.textPrefix()
 	switch c.Info.Kind {
 	case connection.Bool:
-		c.Expected = "0 or 1"
-		c.Fit = func(v connection.Value) Fitted { return stored(connection.IntValue(v.Int())) }
-		c.Lift = liftBool
+		c.readBooleans()
 	case connection.Time, connection.Date:
 		c.readTimes(samples)
 	case connection.UUID:
@@ -124,19 +122,6 @@ func (c *Column) textPrefix() func(*Writer, string, string) {
 	return func(w *Writer, column, prefix string) {
 		w.SQL("substr(", column, ", 1, ").Int(len([]rune(prefix))).SQL(") = ").Bind("", connection.TextValue(prefix))
 	}
-}
-
-func liftBool(v connection.Value, key bool) (connection.Value, bool) {
-	if key {
-		return connection.BoolValue(v.Int() == 1), v == connection.IntValue(0) || v == connection.IntValue(1)
-	}
-	if v.Kind() == connection.Int {
-		return connection.BoolValue(v.Int() != 0), true
-	}
-	if b, ok := v.Convert(connection.Bool); ok {
-		return b, true
-	}
-	return v, true // which fails its field, and not the page
 }
 
 func (c *Column) readUUIDs(samples []connection.Value) {
