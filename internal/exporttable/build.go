@@ -44,7 +44,9 @@ func (t *Table) Build(ctx context.Context, restart bool, observer batch.Observer
 		err = t.index(ctx)
 	}
 	if err == nil {
-		err = pgx.BeginFunc(ctx, t.conn, func(tx pgx.Tx) error { return t.swap(ctx, tx) })
+		// At a stricter level, the swap would miss a policy that was added while it waited for its lock.
+		options := pgx.TxOptions{IsoLevel: pgx.ReadCommitted}
+		err = pgx.BeginTxFunc(ctx, t.conn, options, func(tx pgx.Tx) error { return t.swap(ctx, tx) })
 	}
 	if err == nil {
 		_, err = t.conn.Exec(ctx, "SELECT pg_advisory_unlock(hashtextextended($1, 0))", "riffle building "+t.table)
@@ -65,7 +67,10 @@ func (t *Table) begin(ctx context.Context, restart bool) (h *batch.Header, at ba
 		if at, err = t.progress(ctx, building); err != nil {
 			return nil, at, err
 		}
-		return r.header, at, t.plan.Resumes(r.header, at)
+		if err := t.plan.Resumes(r.header, at); err != nil {
+			return nil, at, err
+		}
+		return r.header, at, pgx.BeginFunc(ctx, t.conn, func(tx pgx.Tx) error { return t.hideNext(ctx, tx) })
 	}
 	if h, err = t.plan.Start(ctx); err != nil {
 		return nil, at, err
@@ -83,7 +88,10 @@ func (t *Table) begin(ctx context.Context, restart bool) (h *batch.Header, at ba
 			return err
 		}
 		_, err := tx.Exec(ctx, fmt.Sprintf("DROP TABLE IF EXISTS %[1]s; CREATE TABLE %[1]s (%s); COMMENT ON TABLE %[1]s IS %[3]s", t.next, t.columns, comment))
-		return err
+		if err != nil {
+			return err
+		}
+		return t.hideNext(ctx, tx)
 	})
 }
 
@@ -161,23 +169,41 @@ func (t *Table) swap(ctx context.Context, tx pgx.Tx) error {
 	return t.replace(ctx, tx)
 }
 
-// replace drops the live table, and gives the new one its name and its readers.
+// replace puts the new table in place as soon as the live one is free.
 func (t *Table) replace(ctx context.Context, tx pgx.Tx) error {
-	var grants string
-	err := tx.QueryRow(ctx, `SELECT coalesce(string_agg(format('GRANT %s ON %s TO %s;', privilege_type, $2::text,
-		CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END), ''), '')
-		FROM pg_class, aclexplode(relacl) WHERE oid = to_regclass($1)`, t.table, t.next).Scan(&grants)
-	if err != nil {
-		return err
-	}
-	script := fmt.Sprintf("%s SET LOCAL lock_timeout = %d; DROP TABLE IF EXISTS %s; ALTER TABLE %s RENAME TO %s",
-		grants, swapWait.Milliseconds(), t.table, t.next, readmodel.Quote(t.name))
 	for range swapTries {
-		err = pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error { _, err := tx.Exec(ctx, script); return err })
+		err := pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error { return t.tryReplace(ctx, tx) })
 		if !hasCode(err, lockNotAvailable) {
 			return err
 		}
 		time.Sleep(swapWait)
 	}
 	return fmt.Errorf("a long transaction is using %s, so the new table cannot take its place; end that, and run the same command again", t.table)
+}
+
+// tryReplace drops the live table, and gives the new one its name and its access.
+func (t *Table) tryReplace(ctx context.Context, tx pgx.Tx) error {
+	if _, err := tx.Exec(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %d", swapWait.Milliseconds())); err != nil {
+		return err
+	}
+	exists, err := t.exists(ctx, t.table)
+	if err != nil {
+		return err
+	}
+	rename := "ALTER TABLE " + t.next + " RENAME TO " + readmodel.Quote(t.name)
+	if !exists {
+		_, err := tx.Exec(ctx, rename)
+		return err
+	}
+	if _, err := tx.Exec(ctx, "LOCK TABLE "+t.table); err != nil {
+		return err
+	}
+	old, err := t.readAccess(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if _, err := tx.Exec(ctx, "DROP TABLE "+t.table+"; "+rename); err != nil {
+		return err
+	}
+	return t.restoreAccess(ctx, tx, old)
 }
