@@ -91,8 +91,6 @@ func (b *builder) publish(c *Catalog) {
 	whole := b.publicDocument(func(d *ast.Directive) bool { return !slices.Contains(standard, d.Name) })
 	prelude, err := parser.ParseSchema(validator.Prelude)
 	if err == nil {
-		// Replies are sent whole, so the schema does not offer @defer.
-		prelude.Directives = slices.DeleteFunc(prelude.Directives, func(d *ast.DirectiveDefinition) bool { return d.Name == "defer" })
 		prelude.Merge(whole)
 		b.model.Public, err = validator.ValidateSchemaDocument(prelude)
 	}

@@ -10,8 +10,10 @@ import (
 	"sync/atomic"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/riffle-graphql/riffle/catalog"
+	"github.com/riffle-graphql/riffle/internal/gqlspec"
 	"github.com/riffle-graphql/riffle/internal/model"
 )
 
@@ -132,6 +134,9 @@ type (
 // so that whatever order they were added in, they see and can refuse what Riffle serves.
 func (e *Extension) InterceptOperation(ctx context.Context, next graphql.OperationHandler) graphql.ResponseHandler {
 	op := graphql.GetOperationContext(ctx)
+	if err := gqlspec.CheckOneOf(e.service.model.Public, op.Operation, op.Variables); err != nil {
+		return graphql.OneShot(&graphql.Response{Errors: gqlerror.List{err}})
+	}
 	state, outer := &operation{watched: hasFieldMiddleware(op)}, op.ResolverMiddleware
 	op.ResolverMiddleware = func(ctx context.Context, next graphql.Resolver) (any, error) {
 		c := e.newCall(ctx, state.watched)

@@ -3,10 +3,12 @@ package relay
 import (
 	"context"
 	"reflect"
+	"strings"
 
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/riffle-graphql/riffle/internal/bind"
+	"github.com/riffle-graphql/riffle/internal/gqlspec"
 	"github.com/riffle-graphql/riffle/internal/model"
 )
 
@@ -39,6 +41,9 @@ func (e *Extension) newCall(ctx context.Context, watched bool) call {
 func (e *Extension) interceptField(ctx context.Context, c call, next graphql.Resolver) (any, error) {
 	r, served := ctx.Value(responseKey{}).(*response)
 	switch f := c.field; {
+	case strings.HasPrefix(c.context.Object, "__"):
+		value, err := next(ctx)
+		return gqlspec.Introspected(c.context.Parent.Result, c.context.Field.Name, value), err
 	case f == nil || !served || f.Role == model.GlobalID:
 		return next(ctx)
 	case f.Role == model.Column || f.Role == model.Computed:

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 
 	"github.com/99designs/gqlgen/graphql/introspection"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/bind"
+	"github.com/riffle-graphql/riffle/internal/gqlspec"
 	"github.com/riffle-graphql/riffle/internal/scalar"
 )
 
@@ -52,7 +54,8 @@ func (w *writer) meta(s *step, t *ast.Type, value any) bool {
 	default:
 		return w.object(s.shape, func(_ int, field *step) bool {
 			deprecated := bind.ArgumentsOf(field.Field, w.operation.Variables)["includeDeprecated"] == true
-			return w.meta(field, field.typ, metaField(v, field.Name, deprecated))
+			value := gqlspec.Introspected(v, field.Name, metaField(v, field.Name, deprecated))
+			return w.meta(field, field.typ, untyped(value))
 		})
 	}
 	return true
@@ -63,6 +66,25 @@ func orNil[T any](p *T) any {
 		return nil
 	}
 	return p
+}
+
+// untyped turns each of introspection's lists into a []any, and leaves other values as they are.
+func untyped(value any) any {
+	switch list := value.(type) {
+	case []string:
+		return pointers(list)
+	case []introspection.Type:
+		return pointers(list)
+	case []introspection.Field:
+		return pointers(list)
+	case []introspection.InputValue:
+		return pointers(list)
+	case []introspection.EnumValue:
+		return pointers(list)
+	case []introspection.Directive:
+		return pointers(list)
+	}
+	return value
 }
 
 func pointers[T any](items []T) []any {
@@ -85,9 +107,9 @@ func metaField(object any, name string, deprecated bool) any {
 	case "deprecationReason":
 		return orNil(object.(interface{ DeprecationReason() *string }).DeprecationReason())
 	case "args":
-		return pointers(object.(interface {
+		return object.(interface {
 			VisibleArgs(bool) []introspection.InputValue
-		}).VisibleArgs(deprecated))
+		}).VisibleArgs(deprecated)
 	}
 	switch o := object.(type) {
 	case *introspection.Schema:
@@ -99,7 +121,7 @@ func metaField(object any, name string, deprecated bool) any {
 	case *introspection.InputValue:
 		return map[string]any{"name": o.Name, "type": o.Type, "defaultValue": orNil(o.DefaultValue)}[name]
 	case *introspection.Directive:
-		return map[string]any{"name": o.Name, "locations": pointers(o.Locations), "isRepeatable": o.IsRepeatable}[name]
+		return map[string]any{"name": o.Name, "locations": o.Locations, "isRepeatable": o.IsRepeatable}[name]
 	case *introspection.EnumValue:
 		return o.Name
 	case subgraph:
@@ -111,9 +133,10 @@ func metaField(object any, name string, deprecated bool) any {
 func schemaField(s *introspection.Schema, name string) any {
 	switch name {
 	case "types":
-		return pointers(s.Types())
+		return s.Types()
 	case "directives":
-		return pointers(s.Directives())
+		// Replies are sent whole, so @defer is accepted but not offered.
+		return slices.DeleteFunc(s.Directives(), func(d introspection.Directive) bool { return d.Name == "defer" })
 	case "queryType":
 		return orNil(s.QueryType())
 	case "mutationType":
@@ -131,15 +154,15 @@ func typeField(t *introspection.Type, name string, deprecated bool) any {
 	case "specifiedByURL":
 		return orNil(t.SpecifiedByURL())
 	case "fields":
-		return pointers(t.Fields(deprecated))
+		return t.Fields(deprecated)
 	case "interfaces":
-		return pointers(t.Interfaces())
+		return t.Interfaces()
 	case "possibleTypes":
-		return pointers(t.PossibleTypes())
+		return t.PossibleTypes()
 	case "enumValues":
-		return pointers(t.EnumValues(deprecated))
+		return t.EnumValues(deprecated)
 	case "inputFields":
-		return pointers(t.VisibleInputFields(deprecated))
+		return t.VisibleInputFields(deprecated)
 	case "ofType":
 		return orNil(t.OfType())
 	case "isOneOf":

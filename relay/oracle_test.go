@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -175,6 +176,13 @@ func TestAFieldThatTwoInterfacesSelectIsMerged(t *testing.T) {
 	})
 }
 
+var onlyInTheApplication = map[string][]string{
+	"types": {
+		"Mutation", "Note", "NoteConnection", "NoteEdge", "NoteFilter", "Pick", "Team", "Vault", "VaultConnection", "VaultEdge",
+	},
+	"directives": {"auth", "defer", "mine", "unlessPrivate", "upper"},
+}
+
 func TestWholeIntrospectionAgrees(t *testing.T) {
 	servers := setup{}.all(t)
 	byName := func(s *server, list string) map[string]any {
@@ -185,8 +193,15 @@ func TestWholeIntrospectionAgrees(t *testing.T) {
 		return named
 	}
 	for _, list := range []string{"types", "directives"} {
-		generated := byName(servers[2], list)
-		for name, got := range byName(servers[0], list) {
+		standalone, generated := byName(servers[0], list), byName(servers[2], list)
+		for _, name := range onlyInTheApplication[list] {
+			if generated[name] == nil {
+				t.Errorf("the application lacks %s", name)
+			}
+			delete(generated, name)
+		}
+		equal(t, slices.Sorted(maps.Keys(standalone)), slices.Sorted(maps.Keys(generated)))
+		for name, got := range standalone {
 			if name != "Query" && name != "Node" { // the application adds to these
 				equal(t, got, generated[name])
 			}

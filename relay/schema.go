@@ -11,6 +11,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/riffle-graphql/riffle/catalog"
+	"github.com/riffle-graphql/riffle/internal/gqlspec"
 	"github.com/riffle-graphql/riffle/internal/model"
 	"github.com/riffle-graphql/riffle/internal/spare"
 )
@@ -51,7 +52,11 @@ func (s *Schema) Complexity(context.Context, string, string, int, map[string]any
 
 // Exec implements [graphql.ExecutableSchema]. It runs no field middleware, so it refuses to run under any.
 func (s *Schema) Exec(ctx context.Context) graphql.ResponseHandler {
-	if op := graphql.GetOperationContext(ctx); hasFieldMiddleware(op) || hasRootMiddleware(op) {
+	op := graphql.GetOperationContext(ctx)
+	if err := gqlspec.CheckOneOf(s.Schema(), op.Operation, op.Variables); err != nil {
+		return graphql.OneShot(&graphql.Response{Errors: gqlerror.List{err}})
+	}
+	if hasFieldMiddleware(op) || hasRootMiddleware(op) {
 		err := errors.New("relay.Schema does not run field middleware; remove it, or use a generated schema with relay.Extension")
 		return graphql.OneShot(&graphql.Response{Errors: gqlerror.List{s.service.present(ctx, err)}})
 	}

@@ -1,6 +1,20 @@
 package documents
 
-import "github.com/vektah/gqlparser/v2/gqlerror"
+import (
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/riffle-graphql/riffle/internal/gqlspec"
+)
+
+// PrepareVariables checks an operation's variables, and readies them in place for gqlparser's coercion.
+func (s *Store) PrepareVariables(op *ast.OperationDefinition, variables map[string]any) *gqlerror.Error {
+	if err := s.CheckVariables(variables); err != nil {
+		return err
+	}
+	gqlspec.RespellIntegers(s.schema, op, variables)
+	return gqlspec.CheckOneOf(s.schema, op, variables)
+}
 
 // CheckVariables holds the values of variables to the limits on literals: list length and nesting.
 func (s *Store) CheckVariables(variables map[string]any) *gqlerror.Error {

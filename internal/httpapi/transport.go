@@ -148,7 +148,7 @@ func (t *transport) run(ctx context.Context, r *http.Request, p *parameters, exe
 	case r.Method == http.MethodGet && op.Operation != ast.Query:
 		return refuse(http.StatusMethodNotAllowed, connection.BadUserInput, "a %s must be sent by POST", op.Operation).with("Allow", "POST")
 	}
-	if err := t.documents.CheckVariables(p.Variables); err != nil {
+	if err := t.documents.PrepareVariables(op, p.Variables); err != nil {
 		return rejected(r, err)
 	}
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, preparedDocument{}, doc), t.Config.Limits.RequestTimeout)
@@ -204,7 +204,7 @@ func variableError(err *gqlerror.Error) *gqlerror.Error {
 	}
 	message := err.Message
 	if message == "cannot use value 0 as Int" { // its words for 1.5 too
-		message = "an Int is a whole number, written without a point or an exponent"
+		message = "an Int is a whole number of at most 32 bits"
 	}
 	return documents.Errorf(connection.BadUserInput, "variable $%s: %s", err.Path[1:], message)
 }

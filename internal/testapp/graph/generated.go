@@ -109,6 +109,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("FlagFilter", ec.unmarshalInputFlagFilter),
 			graphql.NewInputUnmarshaler("ItemSortInput", ec.unmarshalInputItemSortInput),
 			graphql.NewInputUnmarshaler("NoteFilter", ec.unmarshalInputNoteFilter),
+			graphql.NewInputUnmarshaler("OneFilter", ec.unmarshalInputOneFilter),
 			graphql.NewInputUnmarshaler("PostFilter", ec.unmarshalInputPostFilter),
 			graphql.NewInputUnmarshaler("PostSortInput", ec.unmarshalInputPostSortInput),
 			graphql.NewInputUnmarshaler("SampleFilter", ec.unmarshalInputSampleFilter),
@@ -700,6 +701,12 @@ input SampleFilter {
   prefix: String
   tagged: [String!]
   flags: FlagFilter
+  one: OneFilter
+}
+
+input OneFilter @oneOf {
+  below: Int
+  code: ID
 }
 
 input FlagFilter {
@@ -7855,6 +7862,55 @@ func UnmarshalNoteFilter(ctx context.Context, raw any) (NoteFilter, error) {
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputOneFilter(ctx context.Context, obj any) (OneFilter, error) {
+	var it OneFilter
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"below", "code"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "below":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("below"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Below = data
+		case "code":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("code"))
+			data, err := ec.unmarshalOID2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Code = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalOneFilter unmarshals raw into the OneFilter input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalOneFilter(ctx context.Context, raw any) (OneFilter, error) {
+	var out OneFilter
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "OneFilter", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputPostFilter(ctx context.Context, obj any) (PostFilter, error) {
 	var it PostFilter
 	if obj == nil {
@@ -7978,7 +8034,7 @@ func (ec *executionContext) unmarshalInputSampleFilter(ctx context.Context, obj 
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"small", "not", "among", "over", "price", "atMost", "since", "until", "token", "level", "blank", "prefix", "tagged", "flags"}
+	fieldsInOrder := [...]string{"small", "not", "among", "over", "price", "atMost", "since", "until", "token", "level", "blank", "prefix", "tagged", "flags", "one"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -8083,6 +8139,13 @@ func (ec *executionContext) unmarshalInputSampleFilter(ctx context.Context, obj 
 				return it, err
 			}
 			it.Flags = data
+		case "one":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("one"))
+			data, err := ec.unmarshalOOneFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐOneFilter(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.One = data
 		}
 	}
 	return it, nil
@@ -11162,6 +11225,14 @@ func (ec *executionContext) unmarshalONoteFilter2ᚖgithubᚗcomᚋriffleᚑgrap
 		return nil, nil
 	}
 	res, err := ec.unmarshalInputNoteFilter(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalOOneFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐOneFilter(ctx context.Context, v any) (*OneFilter, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputOneFilter(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 

@@ -177,6 +177,11 @@ type NoteFilter struct {
 	Ids   []string `json:"ids,omitempty"`
 }
 
+type OneFilter struct {
+	Below *int    `json:"below,omitempty"`
+	Code  *string `json:"code,omitempty"`
+}
+
 // Where a page stands in its list.
 type PageInfo struct {
 	// Whether rows follow the page.
@@ -337,6 +342,7 @@ type SampleFilter struct {
 	Prefix *string     `json:"prefix,omitempty"`
 	Tagged []string    `json:"tagged,omitempty"`
 	Flags  *FlagFilter `json:"flags,omitempty"`
+	One    *OneFilter  `json:"one,omitempty"`
 }
 
 type Team struct {

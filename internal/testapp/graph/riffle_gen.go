@@ -266,6 +266,12 @@ input SampleFilter {
   prefix: String @filter(field: "text", op: PREFIX)
   tagged: [String!] @filter(field: "tags", op: CONTAINS)
   flags: FlagFilter
+  one: OneFilter
+}
+
+input OneFilter @oneOf {
+  below: Int @filter(field: "small", op: LT)
+  code: ID @filter
 }
 
 input FlagFilter { flag: Boolean = true @filter }
