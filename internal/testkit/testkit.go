@@ -3,21 +3,10 @@ package testkit
 
 import (
 	"bytes"
-	"errors"
-	"flag"
-	"strconv"
 	"sync"
 	"testing"
 	"time"
 )
-
-// Seed makes rapid's property tests repeatable, with a number of checks each. Call it from TestMain.
-// The command line overrides it: -rapid.seed=0 -rapid.checks=100000 searches further.
-func Seed(checks int) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", strconv.Itoa(checks)), flag.Set("rapid.nofailfile", "true")); err != nil {
-		panic(err)
-	}
-}
 
 // Poll says how often to look at a condition, and for how long.
 type Poll struct{ Every, Limit time.Duration }
