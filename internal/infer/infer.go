@@ -3,6 +3,7 @@
 // [Schema] goes in steps, each in a file of its own:
 //
 //	table.go     finds each table's readable columns and its key; secret.go says which to hide
+//	internal.go  recognises the tables of hosting providers and tools
 //	names.go     gives types, enums and fields names that do not collide
 //	relation.go  turns foreign keys and link tables into fields
 //	listing.go   asks the source which orders its indexes serve
@@ -38,14 +39,19 @@ func Schema(ctx context.Context, sources []Source) (string, error) {
 	for _, t := range all {
 		if t.leftOut == "" {
 			s.tables = append(s.tables, t)
-		} else {
+		}
+		if t.internal != "" {
+			s.leftOut = append(s.leftOut, t.internal)
+		} else if t.leftOut != "" {
 			s.leftOut = append(s.leftOut, fmt.Sprintf("%s is left out: %s", t, t.leftOut))
 		}
 	}
+	s.leftOut = slices.Compact(s.leftOut)
+	s.nameTypes()
+	s.dropInternal()
 	if len(s.tables) == 0 {
 		return "", nothingToServe(sources, s.leftOut)
 	}
-	s.nameTypes()
 	s.relate()
 	var nested []*listing
 	for _, t := range s.tables {
@@ -83,7 +89,10 @@ func readTables(ctx context.Context, sources []Source) ([]*table, error) {
 			all, siblings[info.Name] = append(all, t), t
 		}
 	}
-	spreadSecrets(all)
+	for _, t := range all {
+		t.internal = t.whyInternal()
+	}
+	findSecrets(all)
 	return all, each(ctx, all, (*table).read)
 }
 

@@ -161,7 +161,7 @@ func (p *printer) object(t *table) {
 		// NOT NULL does not keep out JSON's own null.
 		p.line("  %s: %s%s%s%s%s", c.field, c.scalar(), when(!c.Nullable && c.Kind != connection.JSON, "!"),
 			when(model.ColumnName(c.field) != c.Name, directive("column", "name", quote(c.Name))),
-			when(t.link || c.secret, " @hidden"), when(c.secret, " # looks like a secret"))
+			when(t.link || c.isSecret(), " @hidden"), when(c.isSecret(), " # "+c.secret))
 	}
 	for _, r := range t.relations {
 		through := ""

@@ -89,7 +89,7 @@ func (t *table) references() []*reference {
 }
 
 func (r *reference) obstacle() string {
-	if r.parent == nil || r.parent.leftOut != "" {
+	if r.parent == nil || r.parent.leftOut != "" || r.parent.internal != "" {
 		return "that table, or its column, is not served"
 	}
 	for i, from := range r.from {

@@ -20,6 +20,8 @@ type table struct {
 	key      []*column
 	// leftOut says why the table is not served, if it is not.
 	leftOut string
+	// internal is the comment on a table of a hosting provider or a tool, which is not served either.
+	internal string
 	// notes are comments on the type.
 	notes []string
 
@@ -34,9 +36,10 @@ type table struct {
 
 type column struct {
 	connection.ColumnInfo
-	field  string
-	enum   *enum
-	secret bool
+	field string
+	enum  *enum
+	// secret says why the field is hidden, if it is.
+	secret string
 	// foreign is true if the column is part of a foreign key.
 	foreign bool
 	leftOut string
@@ -47,7 +50,6 @@ func newTable(source Source, info *connection.Table, siblings map[string]*table)
 	for _, described := range info.Columns {
 		c := &column{ColumnInfo: described}
 		c.foreign = slices.ContainsFunc(info.ForeignKeys, func(k connection.ForeignKey) bool { return slices.Contains(k.Columns, c.Name) })
-		c.secret = looksSecret(info.Name, described)
 		t.columns, t.byName[c.Name] = append(t.columns, c), c
 	}
 	return t
@@ -78,7 +80,8 @@ func (t *table) read(ctx context.Context) error {
 			c.leftOut = err.Error()
 		}
 	}
-	if t.findKey(); t.leftOut == "" {
+	t.findKey()
+	if t.leftOut == "" && t.internal == "" {
 		t.all = &listing{table: t}
 		if err := t.all.plan(ctx); err != nil {
 			t.leftOut = err.Error()
@@ -97,12 +100,13 @@ func (t *table) findKey() {
 		i := slices.IndexFunc(candidate, func(c *column) bool { return !c.usable() })
 		switch {
 		case i < 0:
-			if t.key, t.leftOut = candidate, ""; !t.unique(candidate) {
+			t.key, t.leftOut = candidate, ""
+			if !t.unique(candidate) {
 				t.notes = append(t.notes, fmt.Sprintf("A view declares no key, so %q is a guess. If rows can share it, change keyColumns.", candidate[0].Name))
 			}
 			return
-		case candidate[i].secret:
-			t.leftOut = fmt.Sprintf("its key %q looks like a secret, which global IDs would reveal. If it is none, write its type.", candidate[i].Name)
+		case candidate[i].isSecret():
+			t.leftOut = fmt.Sprintf("its key %q %s, which global IDs would reveal. If it is none, write its type.", candidate[i].Name, candidate[i].secret)
 		default:
 			t.leftOut = fmt.Sprintf("its key %q cannot be read or sorted. Write its type with other keyColumns.", candidate[i].Name)
 		}
@@ -157,7 +161,7 @@ func (t *table) named(names []string) []*column {
 
 // usable reports whether clients may sort, filter and find by the column.
 func (c *column) usable() bool {
-	return c.leftOut == "" && !c.secret && !c.Unordered && c.Kind != connection.List && c.Kind != connection.JSON
+	return c.leftOut == "" && !c.isSecret() && !c.Unordered && c.Kind != connection.List && c.Kind != connection.JSON
 }
 
 func (c *column) read() connection.Column { return connection.Column{Name: c.Name} }
