@@ -58,6 +58,7 @@ func (c *Catalog) Check(ctx context.Context, sources map[string]connection.Sourc
 	for _, facts := range k.tables {
 		k.Errors, k.Warnings = append(k.Errors, facts.Errors...), append(k.Warnings, facts.Warnings...)
 	}
+	k.checkCaveats(ctx)
 	for _, t := range c.model.Types {
 		for _, f := range t.Fields {
 			if f.Target != nil {

@@ -27,6 +27,8 @@ type tableFacts struct {
 	info      *connection.Table
 	// columns has an entry for each slot that was found.
 	columns map[int]connection.ColumnInfo
+	// orderCaveats hold only for some orders.
+	orderCaveats []connection.Caveat
 }
 
 func (t *tableFacts) read(ctx context.Context) {

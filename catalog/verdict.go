@@ -20,7 +20,7 @@ type Status string
 const (
 	Indexed Status = "indexed" // a page costs the same at any depth
 	Prefix  Status = "prefix"  // an index serves the start of the order, and the database sorts the ties
-	Scan    Status = "scan"    // no index helps, and the schema accepts that
+	Scan    Status = "scan"    // no index helps, and the schema accepts that or the engine will not use one
 	Missing Status = "missing" // no index helps
 	Service Status = "service" // the source does not show its indexes
 )
@@ -230,6 +230,13 @@ func (k *checker) report(t *trial) {
 	where, order := t.matched, cmp.Or(map[string]string{"key": "the order by key", "pin": "the order by its pin"}[t.Order], "the order "+t.Order)
 	for _, fault := range t.faults {
 		k.Errors.add(t.at, "%s cannot read %s: %v", t.Connection, t.facts, fault)
+	}
+	caveat, unindexed := t.facts.unindexed(t.query.Order)
+	if unindexed && !t.lookup && t.Filter == "" && t.Order != "pin" && (t.Status == Indexed || t.Status == Prefix) {
+		t.Status, t.Index, t.Remedy = Scan, "", "the table "+caveat.Message
+		if !t.scan {
+			k.Warnings.add(t.at, "%s: in %s, %s %s", t.Connection, order, t.facts, caveat.Message)
+		}
 	}
 	remedy := "an index cannot help here"
 	if t.Remedy != "" {

@@ -95,3 +95,25 @@ type Plan struct {
 	// Note says what else would help, where no index can.
 	Note string
 }
+
+// Reviewer is a [Describer] that can foresee trouble with its tables. A check warns of each caveat,
+// and an inferred schema has it as a comment.
+type Reviewer interface {
+	// Caveats returns those of the named tables, and those of all tables that are [Caveat.Omitted].
+	Caveats(ctx context.Context, tables []string) ([]Caveat, error)
+}
+
+// Caveat is something about a table that the author of a schema should know.
+type Caveat struct {
+	// Table is named as in [Table].
+	Table string
+	// Message follows the table's name in a sentence, and ends with the remedy if there is one:
+	// "has no data yet, so every read fails; run REFRESH MATERIALIZED VIEW".
+	// Tables with the same message are reported together, so it should not repeat the name.
+	Message string
+	// Omitted is true if no type should be inferred for the table: it cannot be described, or is the engine's own.
+	Omitted bool
+	// Unindexed, if not nil, limits the caveat to the orders for which it holds: those in which the engine will not
+	// seek by an index, because one of the keys is among these columns or is an expression.
+	Unindexed []string
+}

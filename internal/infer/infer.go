@@ -4,6 +4,7 @@
 //
 //	table.go     finds each table's readable columns and its key; secret.go says which to hide
 //	internal.go  recognises the tables of hosting providers and tools
+//	caveats.go   asks the source what will go wrong, and what it could not describe
 //	names.go     gives types, enums and fields names that do not collide
 //	relation.go  turns foreign keys and link tables into fields
 //	listing.go   asks the source which orders its indexes serve
@@ -31,11 +32,11 @@ type Source struct {
 // Schema returns a schema that loads, and passes its check against the sources with no errors.
 // The same tables always give the same text.
 func Schema(ctx context.Context, sources []Source) (string, error) {
-	all, err := readTables(ctx, sources)
+	s := &schema{}
+	all, err := s.readTables(ctx, sources)
 	if err != nil {
 		return "", err
 	}
-	s := &schema{}
 	for _, t := range all {
 		if t.leftOut == "" {
 			s.tables = append(s.tables, t)
@@ -76,7 +77,7 @@ type schema struct {
 	types, root names
 }
 
-func readTables(ctx context.Context, sources []Source) ([]*table, error) {
+func (s *schema) readTables(ctx context.Context, sources []Source) ([]*table, error) {
 	var all []*table
 	for _, source := range slices.SortedFunc(slices.Values(sources), func(a, b Source) int { return strings.Compare(a.Name, b.Name) }) {
 		infos, err := source.Describer.Tables(ctx)
@@ -85,8 +86,17 @@ func readTables(ctx context.Context, sources []Source) ([]*table, error) {
 		}
 		siblings := make(map[string]*table, len(infos))
 		for _, info := range infos {
-			t := newTable(source, info, siblings)
-			all, siblings[info.Name] = append(all, t), t
+			siblings[info.Name] = newTable(source, info, siblings)
+		}
+		omitted, err := review(ctx, source, siblings)
+		if err != nil {
+			return nil, fmt.Errorf("source %q: %w", source.Name, err)
+		}
+		s.leftOut = append(s.leftOut, omitted...)
+		for _, info := range infos {
+			if t := siblings[info.Name]; t != nil {
+				all = append(all, t)
+			}
 		}
 	}
 	for _, t := range all {
