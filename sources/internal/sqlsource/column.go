@@ -43,6 +43,7 @@ type Column struct {
 	Computed bool
 	// Collate names the collation, for the dialect's own use.
 	Collate string
+	Loose
 
 	// unlearned is true if the type depends on values, and the column had none.
 	unlearned bool

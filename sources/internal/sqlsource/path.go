@@ -50,13 +50,13 @@ func (r *resolver) outline(q *query, from *connection.Query) {
 			s.where = append(s.where, c)
 		}
 	}
-	for _, c := range from.Match {
-		s.addFront(front{column: r.one(s.table, c, false), match: true})
+	for _, c := range r.matched(s.table, from.Match) {
+		s.addFront(front{column: c, match: true})
 	}
 	for _, cond := range conditions {
 		switch cond.Op {
 		case connection.Eq, connection.In:
-			s.addFront(front{column: r.one(s.table, cond.Column, false), many: cond.Op == connection.In})
+			s.addFront(front{column: r.one(s.table, cond.Column, true), many: cond.Op == connection.In})
 		case connection.Prefix:
 			s.narrowed = append(s.narrowed, r.one(s.table, cond.Column, false))
 		}

@@ -82,6 +82,9 @@ func (r *resolver) one(t *Table, c connection.Column, compared bool) (column *Co
 	if r.err == nil {
 		column, r.err = r.column(r.ctx, t, c, compared)
 	}
+	if r.err == nil && compared {
+		column, r.err = r.confirm(r.ctx, t, column)
+	}
 	return column
 }
 
@@ -93,13 +96,13 @@ func (s *Source) resolve(ctx context.Context, from *connection.Query) (*query, e
 	r := resolver{Source: s, ctx: ctx}
 	q := &query{table: t, keys: make([]key, len(from.Order)), outputs: make([]*Column, len(from.Order), from.Width())}
 	for i, k := range from.Order {
-		q.outputs[i] = r.one(t, k.Column, true)
+		q.outputs[i] = r.sorted(t, k.Column)
 		q.keys[i] = key{column: q.outputs[i], Direction: k.Direction}
 	}
 	q.outputs = r.columns(t, from.Columns, false, q.outputs)
 	q.tests, q.clauses = r.tests(t, from.Where), from.SQL
 	if from.Through == nil {
-		q.match = r.columns(t, from.Match, true, nil)
+		q.match = r.matched(t, from.Match)
 	} else {
 		r.through(q, from)
 	}
@@ -122,13 +125,14 @@ func (r *resolver) through(q *query, from *connection.Query) {
 	}
 	l.from, l.to = r.columns(l.table, from.Through.From, true, nil), r.columns(q.table, from.Through.To, true, nil)
 	l.tests, l.clauses = r.tests(l.table, from.Through.Where), from.Through.SQL
-	q.link, q.match = l, r.columns(l.table, from.Match, true, nil)
+	q.link, q.match = l, r.matched(l.table, from.Match)
 	if r.err == nil && (len(l.from) != len(l.to) || len(l.to) == 0) {
 		r.err = fmt.Errorf("link %s has %d columns for %d of %s", l.table.Info.Name, len(l.from), len(l.to), from.Table)
 	}
 	if r.err != nil {
 		return
 	}
+	spellAlike(l.from, l.to)
 	for i, c := range q.match {
 		q.match[i] = l.expose(c)
 	}

@@ -15,7 +15,9 @@ type Table struct {
 	SQL string
 	// Columns are in the order of Info.Columns, which is filled from them.
 	Columns []*Column
-	Indexes []*Index
+	// Unlisted is a column that can be read by name but is not among Columns, as SQLite's rowid is.
+	Unlisted *Column
+	Indexes  []*Index
 	// OtherIndexes names those that serve no order.
 	OtherIndexes []string
 	// Indirect is true if indexes of other tables may serve it, as with a view.
@@ -46,6 +48,9 @@ func (t *Table) Named(name string) *Column {
 }
 
 func (t *Table) find(name string, d *Dialect) *Column {
+	if t.Unlisted != nil && strings.EqualFold(t.Unlisted.Info.Name, name) {
+		return t.Unlisted
+	}
 	i := slices.IndexFunc(t.Columns, func(c *Column) bool { return strings.EqualFold(c.Info.Name, name) })
 	if c := t.Named(name); c != nil || i < 0 || !d.FoldsCase {
 		return c
