@@ -34,9 +34,10 @@ var (
 
 // Verifier checks tokens. It is safe for concurrent use.
 type Verifier struct {
-	parser *jwt.Parser
-	key    jwt.Keyfunc
-	known  *lru.Cache[verified]
+	settings config.Auth
+	parser   *jwt.Parser
+	key      jwt.Keyfunc
+	known    *lru.Cache[verified]
 }
 
 type verified struct {
@@ -47,12 +48,12 @@ type verified struct {
 // New returns a Verifier for settings that are enabled. With a JWKS URL it fetches the keys now, and
 // keeps them fresh until ctx ends.
 func New(ctx context.Context, settings config.Auth, logger *slog.Logger) (*Verifier, error) {
-	v := &Verifier{known: lru.New[verified](rememberBytes)}
+	v := &Verifier{settings: settings, known: lru.New[verified](rememberBytes)}
 	algorithms := secretAlgorithms
 	switch {
 	case settings.JWKSURL != "":
 		var err error
-		if v.key, err = keySet(ctx, settings.JWKSURL, logger); err != nil {
+		if v.key, err = followKeySet(ctx, settings.JWKSURL, logger); err != nil {
 			return nil, err
 		}
 		algorithms = keySetAlgorithms
@@ -92,6 +93,9 @@ func (v *Verifier) Verify(authorization string) (map[string]any, *connection.Err
 	claims := jwt.MapClaims{}
 	if _, err := v.parser.ParseWithClaims(strings.TrimSpace(token), claims, v.key); err != nil {
 		return nil, &connection.Error{Code: connection.Unauthenticated, Message: "the bearer token " + reason(err), Cause: err}
+	}
+	if err := v.checkClient(claims); err != nil {
+		return nil, err
 	}
 	if expiry, _ := claims.GetExpirationTime(); expiry != nil {
 		until := now.Add(min(rememberFor, expiry.Sub(now)))

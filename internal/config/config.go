@@ -92,6 +92,8 @@ type Auth struct {
 	JWKSURL  string
 	Issuer   string
 	Audience string
+	// Clients holds the values of client_id or azp that are accepted. If it is empty, any is.
+	Clients []string
 }
 
 // Enabled reports whether tokens can be verified at all.

@@ -128,10 +128,11 @@ func (l *loader) complete() {
 	switch a := l.Auth; {
 	case a.JWKSURL != "" && a.Secret != "":
 		l.failf("both jwks-url and %s are set; keep the one that your tokens are signed for", jwtSecretVariable)
-	case a.JWKSURL != "" && (a.Issuer == "" || a.Audience == ""):
-		l.failf("jwks-url needs both jwt-issuer and jwt-audience, or it would accept the provider's tokens for other applications")
-	case !a.Enabled() && (a.Issuer != "" || a.Audience != ""):
-		l.failf("jwt-issuer and jwt-audience need jwks-url or %s to verify tokens with", jwtSecretVariable)
+	case a.JWKSURL != "" && (a.Issuer == "" || a.Audience == "" && len(a.Clients) == 0):
+		l.failf("jwks-url needs both jwt-issuer and jwt-audience, or it would accept the provider's tokens for other applications; " +
+			"for tokens that have no aud, set jwt-client in place of jwt-audience")
+	case !a.Enabled() && (a.Issuer != "" || a.Audience != "" || len(a.Clients) > 0):
+		l.failf("jwt-issuer, jwt-audience and jwt-client need jwks-url or %s to verify tokens with", jwtSecretVariable)
 	}
 }
 

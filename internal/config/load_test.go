@@ -162,6 +162,9 @@ func TestMistakesNameCauseAndRemedyButNoSecret(t *testing.T) {
 		{flags: "--trusted-proxy nginx", want: "IP address"},
 		{flags: "--config none.yml", want: "none.yml"},
 		{flags: "--jwks-url https://idp.example/keys", want: "needs both jwt-issuer and jwt-audience"},
+		{flags: "--jwks-url https://idp.example/keys --jwt-client a", want: "needs both jwt-issuer"},
+		{flags: "--jwks-url https://idp.example/keys --jwt-issuer a --jwt-client ,", want: "set jwt-client"},
+		{flags: "--jwt-client a", want: "need jwks-url or"},
 		{flags: "--jwt-issuer a", want: "need jwks-url or"},
 		{variable: "RIFFLE_RATE_LIMIT", want: "RIFFLE_RATE_LIMIT must be a number"},
 		{variable: cursorKeysVariable, want: "key 1 of RIFFLE_CURSOR_KEYS is shorter than 32"},
@@ -213,4 +216,9 @@ func FuzzFile(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestClientsStandInForAnAudience(t *testing.T) {
+	inFolder(t, map[string]string{DefaultFile: "jwks-url: https://idp.example/keys\njwt-issuer: idp\njwt-clients: [web, mobile]"})
+	same(t, mustLoad(t).Auth.Clients, []string{"web", "mobile"})
 }

@@ -71,6 +71,7 @@ func (c *Config) sections() []section {
 			{Server, "jwks-url", "", "verify bearer tokens with the keys at this `URL`", one(&c.Auth.JWKSURL, webURL)},
 			{Server, "jwt-issuer", "", "the `ISSUER` that tokens must name", one(&c.Auth.Issuer, text)},
 			{Server, "jwt-audience", "", "the `AUDIENCE` that tokens must name", one(&c.Auth.Audience, text)},
+			{Server, "jwt-client", "", "a `CLIENT` that tokens may name as their client_id or azp", many(&c.Auth.Clients, text)},
 			{Server, "rate-limit", "0", "`N` requests a second for each caller; 0 is no limit", one(&l.Rate, perSecond)},
 			{Server, "rate-burst", "50", "`N` requests that a caller may make at once under a rate limit", count(&l.RateBurst)},
 		}},

@@ -11,7 +11,7 @@ import (
 func TestFlagsAndKeys(t *testing.T) {
 	want := strings.Fields(`config schema federation source/sources source-timeout missing-index start-degraded cursor-ttl
 		listen cors-origin/cors-origins allowed-host/allowed-hosts trusted-proxy/trusted-proxies operations introspection graphiql drain-delay
-		jwks-url jwt-issuer jwt-audience rate-limit rate-burst
+		jwks-url jwt-issuer jwt-audience jwt-client/jwt-clients rate-limit rate-burst
 		max-cost max-list max-reply max-body max-tokens max-depth max-fields max-repeats max-errors max-in-flight request-timeout query-cache
 		log-format log-level log-requests metrics metrics-listen`)
 	plurals := map[string]string{}
