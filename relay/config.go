@@ -1,13 +1,18 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"time"
 
+	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/globalid"
+	"github.com/riffle-graphql/riffle/internal/guard"
+	"github.com/riffle-graphql/riffle/internal/query/execute"
+	"github.com/riffle-graphql/riffle/internal/query/plan"
 )
 
 const (
@@ -49,6 +54,40 @@ type Config struct {
 	Observer Observer
 }
 
+// start fills in the defaults, contacts the sources, and checks a schema against them.
+func (c Config) start(ctx context.Context, schema *catalog.Catalog, goFields map[string]plan.GoField) (*execute.Service, error) {
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	if c.IDs == nil {
+		c.IDs = globalid.Standard{}
+	}
+	if c.Observer == nil {
+		c.Observer = logObserver{c.Logger}
+	}
+	keys, err := connection.NewKeys(c.CursorKeys, c.CursorTTL)
+	if err != nil {
+		return nil, err
+	}
+	return execute.New(ctx, schema, execute.Config{
+		Sources: c.Sources,
+		Guard: guard.Options{
+			Timeout:       cmp.Or(c.SourceTimeout, defaultSourceTimeout),
+			Timeouts:      c.SourceTimeouts,
+			StartDegraded: c.StartDegraded,
+			Logger:        c.Logger,
+			Observer:      c.Observer,
+		},
+		AllowMissingIndex: c.AllowMissingIndex,
+		Keys:              keys,
+		IDs:               c.IDs,
+		MaxCost:           cmp.Or(c.MaxCost, defaultMaxCost),
+		MaxReply:          cmp.Or(c.MaxReply, defaultMaxReply),
+		PlanCache:         cmp.Or(c.PlanCache, defaultPlanCache),
+		Logger:            c.Logger,
+		Observer:          c.Observer,
+		GoFields:          goFields,
+	})
+}
+
 // Observer turns what happens into metrics and traces. It must be safe for concurrent use.
 type Observer interface {
 	// Fetch is called before each call to a source, and its function afterwards.
@@ -79,10 +118,8 @@ func (o logObserver) Breaker(source string, open bool) {
 	o.logger.Warn("circuit breaker changed", "source", source, "open", open)
 }
 
-type claimsKey struct{}
-
 // WithClaims returns a context for a caller who has been verified to have these claims. A claim is a string,
 // a number, a Boolean, a slice of those, or a map of more claims.
 func WithClaims(ctx context.Context, claims map[string]any) context.Context {
-	return context.WithValue(ctx, claimsKey{}, claims)
+	return execute.WithClaims(ctx, claims)
 }

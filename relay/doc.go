@@ -1,4 +1,5 @@
-// Package relay serves a schema's connections, relations and nodes over GraphQL, on gqlgen.
+// Package relay serves a schema's connections, relations and nodes over GraphQL, on gqlgen. It is for
+// applications: authors of sources need only package connection.
 //
 // # A schema that is loaded at run time
 //
@@ -17,10 +18,4 @@
 // # Callers
 //
 // [WithClaims] gives a request the claims that @restrict and @find(claim) use.
-//
-// # How a request runs
-//
-// A document is planned once, into links (plan.go). For each request the links are bound to their
-// arguments and priced (bound.go), loaded a level at a time (load.go), and written (write.go) or put into
-// an application's structs (fill.go). In an application, each field comes to Riffle through intercept.go.
 package relay

@@ -2,19 +2,15 @@ package relay
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
-	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/99designs/gqlgen/graphql"
-	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/riffle-graphql/riffle/catalog"
-	"github.com/riffle-graphql/riffle/internal/gqlspec"
-	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/query/adapter"
+	"github.com/riffle-graphql/riffle/internal/query/execute"
+	"github.com/riffle-graphql/riffle/internal/query/plan"
 )
 
 // Binding ties an annotated schema to an application's Go types. The command riffle-gqlgen writes it, as
@@ -46,20 +42,15 @@ type Application struct {
 	// Gates names the directives, such as auth, that only let a field run or refuse it. Any other directive on
 	// a connection or a relation may read its value, and so takes it off the direct path.
 	Gates []string
-	// SkipFieldMiddleware lets a selection that has no Go resolvers or directives be written straight from
-	// rows, although the handler's field middleware then does not run below its top. Without field
-	// middleware that happens anyway.
+	// SkipFieldMiddleware keeps the direct path in a handler that has field middleware. On that path Riffle
+	// writes the JSON of a selection itself, so the middleware runs for the selection's top field only.
 	SkipFieldMiddleware bool
 }
 
 // Extension serves the annotated fields of a gqlgen application. Add it with the handler's Use.
 type Extension struct {
-	service     *service
-	application Application
-	structs     map[string]*goStruct
-	typeOf      map[reflect.Type][]*model.Type
-	// byKey reads whole rows for Find.
-	byKey map[*model.Type]*link
+	service *execute.Service
+	adapter *adapter.Extension
 }
 
 var (
@@ -79,116 +70,35 @@ func NewExtension(ctx context.Context, binding Binding, application Application,
 			return nil, fmt.Errorf("the application lets node return %s, which is not a type with @rows that implements Node", name)
 		}
 	}
-	s, err := newService(ctx, c, config)
+	goFields := map[string]plan.GoField{}
+	for path, field := range binding.Fields {
+		goFields[path] = plan.GoField(field)
+	}
+	service, err := config.start(ctx, c, goFields)
 	if err != nil {
 		return nil, err
 	}
-	e := &Extension{
-		service: s, application: application,
-		structs: map[string]*goStruct{}, typeOf: map[reflect.Type][]*model.Type{}, byKey: map[*model.Type]*link{},
-	}
-	s.fields = binding.Fields
-	for name, typ := range binding.Types {
-		e.structs[name] = newGoStruct(name, typ, binding.Fields)
-	}
-	for _, t := range s.model.Types {
-		if len(t.Tables) > 0 && binding.Types[t.Name] != nil {
-			l := &link{target: t.ByKey, members: []member{{slots: allSlots(t)}}}
-			l.prepareLayouts(s.sources)
-			e.byKey[t], e.typeOf[binding.Types[t.Name]] = l, append(e.typeOf[binding.Types[t.Name]], t)
-		}
-	}
-	return e, nil
+	return &Extension{service, adapter.New(service, binding.Types, adapter.Options(application))}, nil
 }
 
 // Ready is as [Schema.Ready].
-func (e *Extension) Ready(ctx context.Context) error { return e.service.ready(ctx) }
+func (e *Extension) Ready(ctx context.Context) error { return e.service.Sources.Ready(ctx) }
 
 // ExtensionName implements [graphql.HandlerExtension].
 func (e *Extension) ExtensionName() string { return "Riffle" }
 
 // Validate implements [graphql.HandlerExtension].
 func (e *Extension) Validate(schema graphql.ExecutableSchema) error {
-	for name := range e.structs {
-		if schema.Schema().Types[name] == nil {
-			return fmt.Errorf("the handler's schema has no type %s; give it the one that was generated with this Binding", name)
-		}
-	}
-	return nil
+	return e.adapter.Validate(schema)
 }
-
-// operation is what an operation keeps across its responses.
-type operation struct {
-	// watched is true if the application has field middleware, which may read any column of any row.
-	watched bool
-	// middleware is the code of the function that Riffle put in the operation.
-	middleware uintptr
-}
-
-type (
-	operationKey struct{}
-	responseKey  struct{}
-)
 
 // InterceptOperation implements [graphql.OperationInterceptor]. It puts Riffle inside all field middleware,
 // so that whatever order they were added in, they see and can refuse what Riffle serves.
 func (e *Extension) InterceptOperation(ctx context.Context, next graphql.OperationHandler) graphql.ResponseHandler {
-	op := graphql.GetOperationContext(ctx)
-	if err := gqlspec.CheckOneOf(e.service.model.Public, op.Operation, op.Variables); err != nil {
-		return graphql.OneShot(&graphql.Response{Errors: gqlerror.List{err}})
-	}
-	state, outer := &operation{watched: hasFieldMiddleware(op)}, op.ResolverMiddleware
-	op.ResolverMiddleware = func(ctx context.Context, next graphql.Resolver) (any, error) {
-		c := e.newCall(ctx, state.watched)
-		if !state.watched {
-			return e.interceptField(ctx, c, next)
-		}
-		return outer(ctx, func(ctx context.Context) (any, error) { return e.interceptField(ctx, c, next) })
-	}
-	state.middleware = codeOf(op.ResolverMiddleware)
-	return next(context.WithValue(ctx, operationKey{}, state))
-}
-
-// response is the state of one response: that of a query or a mutation, or one event of a subscription.
-type response struct {
-	*request
-	*Extension
-	context context.Context
-	// direct is true if plain selections may be written straight from rows.
-	direct bool
-	// wrapped is true if middleware was put around Riffle's, which then cannot see what it changes.
-	wrapped bool
-	written atomic.Int64
-	faulty  atomic.Bool // some row has a value that its field cannot show
-
-	lock    sync.Mutex
-	rows    map[any]*filled // by the pointer to its struct
-	batches map[batchKey]*sharedBatch
+	return e.adapter.InterceptOperation(ctx, next)
 }
 
 // InterceptResponse implements [graphql.ResponseInterceptor].
 func (e *Extension) InterceptResponse(ctx context.Context, next graphql.ResponseHandler) *graphql.Response {
-	state, ok := ctx.Value(operationKey{}).(*operation)
-	if !ok {
-		return next(ctx) // the request failed before its operation began
-	}
-	op := graphql.GetOperationContext(ctx)
-	r := &response{request: e.service.newRequest(op, e.service.documentOfTree(op)), Extension: e, context: ctx}
-	r.wrapped = codeOf(r.operation.ResolverMiddleware) != state.middleware
-	r.direct = e.application.SkipFieldMiddleware || !state.watched && !r.wrapped
-	return next(context.WithValue(ctx, responseKey{}, r))
+	return e.adapter.InterceptResponse(ctx, next)
 }
-
-func responseOf(ctx context.Context) (*response, error) {
-	if r, ok := ctx.Value(responseKey{}).(*response); ok {
-		return r, nil
-	}
-	return nil, errors.New("the handler lacks Riffle's extension; call its Use with what relay.NewExtension returned")
-}
-
-// mayRead reports whether a directive may look at the value of its field.
-func (r *response) mayRead(directive string) bool {
-	return !slices.Contains(r.application.Gates, directive)
-}
-
-func (r *response) reachable(t *model.Type) bool { return slices.Contains(r.application.Nodes, t.Name) }

@@ -1,14 +1,12 @@
 package relay
 
 import (
-	"context"
 	"net/http"
-	"strconv"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/handler/transport"
 
-	"github.com/riffle-graphql/riffle/internal/spare"
+	"github.com/riffle-graphql/riffle/internal/server/rawpost"
 )
 
 // POST is gqlgen's transport.POST, except that it sends the data of a reply as it is. gqlgen's parses
@@ -17,38 +15,5 @@ type POST struct{ transport.POST }
 
 // Do implements [graphql.Transport].
 func (p POST) Do(w http.ResponseWriter, r *http.Request, executor graphql.GraphExecutor) {
-	s := &shortcut{ResponseWriter: w, GraphExecutor: executor}
-	p.POST.Do(s, r, s)
-}
-
-// shortcut keeps the data from gqlgen's transport, and sends it in place of what that writes.
-type shortcut struct {
-	http.ResponseWriter
-	graphql.GraphExecutor
-	data []byte
-}
-
-func (s *shortcut) DispatchOperation(ctx context.Context, op *graphql.OperationContext) (graphql.ResponseHandler, context.Context) {
-	next, ctx := s.GraphExecutor.DispatchOperation(ctx, op)
-	return func(ctx context.Context) *graphql.Response {
-		r := next(ctx)
-		if r == nil || len(r.Data) == 0 || len(r.Errors)+len(r.Extensions) > 0 || r.HasNext != nil {
-			return r
-		}
-		s.data = r.Data
-		return nil
-	}, ctx
-}
-
-func (s *shortcut) Write(body []byte) (int, error) {
-	if s.data == nil {
-		return s.ResponseWriter.Write(body)
-	}
-	const opening, closing = `{"data":`, "}"
-	reply := spare.Take(len(opening) + len(s.data) + len(closing))
-	reply = append(append(append(reply, opening...), s.data...), closing...)
-	defer spare.Give(reply)
-	s.Header().Set("Content-Length", strconv.Itoa(len(reply)))
-	_, err := s.ResponseWriter.Write(reply)
-	return len(body), err
+	rawpost.Do(p.POST, w, r, executor)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/riffle-graphql/riffle/internal/config"
+	"github.com/riffle-graphql/riffle/internal/query/execute"
 	"github.com/riffle-graphql/riffle/internal/telemetry"
 	"github.com/riffle-graphql/riffle/internal/testkit"
 )
@@ -65,8 +66,8 @@ func (s toy) resolve(ctx context.Context, field string, args map[string]any) any
 	case "crash":
 		panic("postgres://user:hunter2@db/")
 	case "page":
-		if graphql.GetOperationContext(ctx).Extensions[linksKey] == true {
-			graphql.RegisterExtension(ctx, linksKey, map[string]map[string]string{"first": {"after": ""}, "next": {"after": "c>2", "first": "#20"}})
+		if graphql.GetOperationContext(ctx).Extensions[execute.LinksKey] == true {
+			graphql.RegisterExtension(ctx, execute.LinksKey, map[string]map[string]string{"first": {"after": ""}, "next": {"after": "c>2", "first": "#20"}})
 		}
 	case "wait":
 		s.entered <- struct{}{}

@@ -9,23 +9,20 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-)
 
-// linksKey is how the transport and the schema agree on Link headers. In the request's extensions it
-// is true if they are wanted. In the response's it maps each relation to the variables that change:
-// "" stands for null, and "#20" for the number 20.
-const linksKey = "riffle.links"
+	"github.com/riffle-graphql/riffle/internal/query/execute"
+)
 
 // askForLinks returns a request's extensions with the key set for a GET, whatever the client sent.
 func askForLinks(r *http.Request, extensions map[string]any) map[string]any {
 	if r.Method != http.MethodGet {
-		delete(extensions, linksKey)
+		delete(extensions, execute.LinksKey)
 		return extensions
 	}
 	if extensions == nil {
 		extensions = map[string]any{}
 	}
-	extensions[linksKey] = true
+	extensions[execute.LinksKey] = true
 	return extensions
 }
 
@@ -34,8 +31,8 @@ func askForLinks(r *http.Request, extensions map[string]any) map[string]any {
 // The targets have no scheme or host. Behind a proxy the server knows neither, and a wrong guess of
 // http:// would have scripts send their tokens in the clear.
 func (a *reply) takeLinks(r *http.Request) {
-	links, _ := a.Extensions[linksKey].(map[string]map[string]string)
-	delete(a.Extensions, linksKey)
+	links, _ := a.Extensions[execute.LinksKey].(map[string]map[string]string)
+	delete(a.Extensions, execute.LinksKey)
 	if len(links) == 0 || r.Method != http.MethodGet {
 		return
 	}

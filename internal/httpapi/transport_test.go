@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/riffle-graphql/riffle/internal/query/execute"
 )
 
 func TestStatusOfEachKindOfRequest(t *testing.T) {
@@ -129,7 +131,7 @@ func TestLargeRepliesAreCompressedOnRequest(t *testing.T) {
 func TestLinksChangeOnlyThePagingVariables(t *testing.T) {
 	s := start(t, nil)
 	const query = "query($after: String, $first: Int, $v: JSON) { page(after: $after, first: $first) echo(value: $v) }"
-	got := s.get(url.Values{"query": {query}, "variables": {`{"after": "c1", "v": 9007199254740993}`}}).is(200).lacks(linksKey)
+	got := s.get(url.Values{"query": {query}, "variables": {`{"after": "c1", "v": 9007199254740993}`}}).is(200).lacks(execute.LinksKey)
 	want := map[string]string{"first": `{"after":null,"v":9007199254740993}`, "next": `{"after":"c\u003e2","first":20,"v":9007199254740993}`}
 	links := regexp.MustCompile(`<(.*?)>; rel="(\w+)"`).FindAllStringSubmatch(got.header.Get("Link"), -1)
 	if len(links) != len(want) {
@@ -141,7 +143,7 @@ func TestLinksChangeOnlyThePagingVariables(t *testing.T) {
 		}
 		s.send(http.MethodGet, link[1], "").is(200, `"echo":9007199254740993`)
 	}
-	s.send(http.MethodPost, "/graphql", `{"query": "{ page }", "extensions": {"`+linksKey+`": true}}`).is(200).has("Link", "").lacks(linksKey)
+	s.send(http.MethodPost, "/graphql", `{"query": "{ page }", "extensions": {"`+execute.LinksKey+`": true}}`).is(200).has("Link", "").lacks(execute.LinksKey)
 }
 
 func TestPanicIsLoggedUnderTheRequestID(t *testing.T) {

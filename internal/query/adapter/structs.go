@@ -1,10 +1,7 @@
-package relay
+package adapter
 
 import (
-	"database/sql"
 	"database/sql/driver"
-	"encoding"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -12,10 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/99designs/gqlgen/graphql"
-
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/query/plan"
 	"github.com/riffle-graphql/riffle/internal/scalar"
 )
 
@@ -26,16 +22,17 @@ type goStruct struct {
 	fields map[string][]int
 }
 
+// folded is a name as gqlgen matches it. The space keeps it apart from the GraphQL names in the same map.
 func folded(name string) string { return " " + strings.ToLower(strings.ReplaceAll(name, "_", "")) }
 
-func newGoStruct(name string, typ reflect.Type, bound map[string]BoundField) *goStruct {
+func newGoStruct(name string, typ reflect.Type, goFields map[string]plan.GoField) *goStruct {
 	s := &goStruct{typ: typ, fields: map[string][]int{}}
 	for _, f := range reflect.VisibleFields(typ) {
 		if f.IsExported() {
 			s.fields[folded(f.Name)] = f.Index
 		}
 	}
-	for path, b := range bound {
+	for path, b := range goFields {
 		if field, ok := strings.CutPrefix(path, name+"."); ok && b.Name != "" {
 			if f, ok := typ.FieldByName(b.Name); ok {
 				s.fields[field] = f.Index
@@ -92,7 +89,8 @@ func behind(v reflect.Value) reflect.Value {
 // within follows GraphQL names through structs that the binding does not list, matching them as gqlgen does.
 func within(v reflect.Value, names []string) reflect.Value {
 	for _, name := range names {
-		if v = behind(v); v.Kind() != reflect.Struct {
+		v = behind(v)
+		if v.Kind() != reflect.Struct {
 			return reflect.Value{}
 		}
 		fields := reflect.VisibleFields(v.Type())
@@ -109,7 +107,8 @@ func within(v reflect.Value, names []string) reflect.Value {
 }
 
 func structPointer(v reflect.Value) reflect.Value {
-	if v = behind(v); v.Kind() != reflect.Struct || !v.CanAddr() {
+	v = behind(v)
+	if v.Kind() != reflect.Struct || !v.CanAddr() {
 		return reflect.Value{}
 	}
 	return v.Addr()
@@ -139,7 +138,8 @@ func (v goValue) field(name string) reflect.Value {
 			if field.IsNil() && field.CanSet() {
 				field.Set(reflect.New(field.Type().Elem()))
 			}
-			if field = field.Elem(); !field.IsValid() {
+			field = field.Elem()
+			if !field.IsValid() {
 				return field
 			}
 		}
@@ -180,83 +180,4 @@ func (v goValue) get(name string, s *model.Scalar) (connection.Value, error) {
 		}
 	}
 	return value, err
-}
-
-// setValue stores a value in a variable of any type that gqlgen can bind to its scalar.
-func setValue(into reflect.Value, s *model.Scalar, stored connection.Value) error {
-	switch {
-	case scalar.IsNull(stored):
-		return nil
-	case into.Kind() == reflect.Pointer:
-		into.Set(reflect.New(into.Type().Elem()))
-		return setValue(into.Elem(), s, stored)
-	case stored.Kind() == connection.List && into.Kind() == reflect.Slice && into.Type().Elem().Kind() != reflect.Uint8:
-		items := stored.Items()
-		return eachItem(into, len(items), func(i int, item reflect.Value) error { return setValue(item, s, items[i]) })
-	}
-	v, err := scalar.Show(s, stored)
-	if err != nil {
-		return err
-	}
-	if enum, ok := into.Addr().Interface().(graphql.Unmarshaler); ok && s.Format == model.Enum {
-		return enum.UnmarshalGQL(v.String())
-	}
-	switch target := into.Addr().Interface().(type) {
-	case *time.Time:
-		if v, ok := v.Convert(connection.Time); ok && v.Infinite() == 0 {
-			*target = v.Time()
-			return nil
-		}
-	case *json.RawMessage:
-		*target = scalar.AppendJSON(nil, v)
-		return nil
-	case sql.Scanner:
-		return target.Scan(driverValue(stored))
-	case encoding.TextUnmarshaler:
-		return target.UnmarshalText(v.Append(nil))
-	default:
-		if setByKind(into, s, v, stored) {
-			return nil
-		}
-	}
-	return fmt.Errorf("the stored value does not fit the Go type %s", into.Type())
-}
-
-func setByKind(into reflect.Value, s *model.Scalar, v, stored connection.Value) bool {
-	switch {
-	case into.Kind() == reflect.String && s.Format != model.JSON:
-		into.SetString(v.String())
-		return true
-	case into.Kind() == reflect.Slice && into.Type().Elem().Kind() == reflect.Uint8:
-		into.SetBytes(stored.Bytes())
-		return true
-	case s.Format == model.Enum:
-		v = stored
-	case into.CanInt() || into.CanUint() || into.CanFloat():
-		v, _ = v.Convert(connection.Int)
-	case into.Kind() == reflect.String:
-		into.SetString(string(scalar.AppendJSON(nil, v)))
-		return true
-	}
-	// JSON knows how to put a number into any width, and a document into maps and structs.
-	return !v.IsNull() && json.Unmarshal(scalar.AppendJSON(nil, v), into.Addr().Interface()) == nil
-}
-
-func driverValue(v connection.Value) driver.Value {
-	switch v.Kind() {
-	case connection.Bool:
-		return v.Bool()
-	case connection.Int:
-		return v.Int()
-	case connection.Float:
-		return v.Float()
-	case connection.Bytes:
-		return v.Bytes()
-	case connection.Time, connection.Date:
-		if v.Infinite() == 0 {
-			return v.Time()
-		}
-	default:
-	}
-	return v.String()
 }

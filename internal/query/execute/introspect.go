@@ -1,4 +1,4 @@
-package relay
+package execute
 
 import (
 	"encoding/json"
@@ -11,6 +11,7 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/bind"
 	"github.com/riffle-graphql/riffle/internal/gqlspec"
+	"github.com/riffle-graphql/riffle/internal/query/plan"
 	"github.com/riffle-graphql/riffle/internal/scalar"
 )
 
@@ -18,28 +19,29 @@ import (
 type subgraph struct{ sdl string }
 
 // introspect writes __schema, __type or _service, from the values that gqlgen's generated code would use.
-func (w *writer) introspect(s *step) bool {
-	schema := w.model.Public
+func (w *writer) introspect(f *plan.Field) bool {
+	model, operation := w.request.Service.Model, w.request.Operation
 	switch {
-	case s.Name == "_service":
-		return w.meta(s, s.typ, subgraph{w.model.Subgraph})
-	case w.operation.DisableIntrospection:
-		return w.fail(s, connection.Errorf(connection.BadUserInput, "introspection is turned off on this server"))
-	case s.Name == "__schema":
-		return w.meta(s, s.typ, introspection.WrapSchema(schema))
+	case f.Syntax.Name == "_service":
+		return w.meta(f, f.Type, subgraph{model.Subgraph})
+	case operation.DisableIntrospection:
+		return w.fail(f, connection.Errorf(connection.BadUserInput, "introspection is turned off on this server"))
+	case f.Syntax.Name == "__schema":
+		return w.meta(f, f.Type, introspection.WrapSchema(model.Public))
 	}
-	name := bind.ArgumentsOf(s.Field, w.operation.Variables)["name"]
+	name := bind.ArgumentsOf(f.Syntax, operation.Variables)["name"]
 	if number, ok := name.(json.Number); ok {
 		name = number.String()
 	}
 	text, _ := name.(string)
-	return w.meta(s, s.typ, orNil(introspection.WrapTypeFromDef(schema, schema.Types[text])))
+	return w.meta(f, f.Type, orNil(introspection.WrapTypeFromDef(model.Public, model.Public.Types[text])))
 }
 
-func (w *writer) meta(s *step, t *ast.Type, value any) bool {
+// meta writes a value of introspection, of any type.
+func (w *writer) meta(f *plan.Field, t *ast.Type, value any) bool {
 	switch v := value.(type) {
 	case nil:
-		return w.null(s, t)
+		return w.null(f, t)
 	case string:
 		w.out = scalar.AppendString(w.out, v)
 	case *string:
@@ -48,14 +50,15 @@ func (w *writer) meta(s *step, t *ast.Type, value any) bool {
 		w.out = strconv.AppendBool(w.out, v)
 	case []any:
 		if v == nil && !t.NonNull {
-			return w.null(s, t)
+			return w.null(f, t)
 		}
-		return w.list(len(v), t.Elem, func(i int) bool { return w.meta(s, t.Elem, v[i]) })
+		return w.list(len(v), t.Elem, func(i int) bool { return w.meta(f, t.Elem, v[i]) })
 	default:
-		return w.object(s.shape, func(_ int, field *step) bool {
-			deprecated := bind.ArgumentsOf(field.Field, w.operation.Variables)["includeDeprecated"] == true
-			value := gqlspec.Introspected(v, field.Name, metaField(v, field.Name, deprecated))
-			return w.meta(field, field.typ, untyped(value))
+		return w.object(f.Object, func(_ int, field *plan.Field) bool {
+			name := field.Syntax.Name
+			deprecated := bind.ArgumentsOf(field.Syntax, w.request.Operation.Variables)["includeDeprecated"] == true
+			value := gqlspec.Introspected(v, name, metaField(v, name, deprecated))
+			return w.meta(field, field.Type, untyped(value))
 		})
 	}
 	return true

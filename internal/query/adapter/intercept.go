@@ -1,4 +1,4 @@
-package relay
+package adapter
 
 import (
 	"context"
@@ -16,35 +16,39 @@ import (
 type call struct {
 	context *graphql.FieldContext
 	field   *model.Field // nil unless Riffle knows it
-	// before holds the arguments as they were before middleware and directives, if there are any of those.
-	before bind.Arguments
-	// written is JSON that the resolver's [Resolve] has written itself.
+	// original holds the arguments as they were before middleware and directives ran, if there are any of those.
+	original bind.Arguments
+	// written is the JSON of the field, if Riffle wrote it on the direct path.
 	written graphql.Marshaler
 }
 
 type callKey struct{}
 
-func (e *Extension) newCall(ctx context.Context, watched bool) call {
+func (e *Extension) newCall(ctx context.Context, m middleware) call {
 	c := call{context: graphql.GetFieldContext(ctx)}
-	if t := e.service.model.Type(c.context.Object); t != nil {
+	if t := e.service.Model.Type(c.context.Object); t != nil {
 		c.field = t.Field(c.context.Field.Name)
 	}
-	if c.field != nil && c.field.Role != model.Computed && len(c.context.Args) > 0 && (watched || e.service.fields[c.field.Path()].Directives != nil) {
-		c.before = bind.Arguments{}
+	if c.field == nil || c.field.Role == model.Computed || len(c.context.Args) == 0 {
+		return c
+	}
+	if m != noMiddleware || e.goFields[c.field.Path()].Directives != nil {
+		c.original = bind.Arguments{}
 		for _, arg := range c.field.Definition.Arguments {
-			c.before[arg.Name], _ = e.inputOf(reflect.ValueOf(c.context.Args[arg.Name]), arg.Type)
+			c.original[arg.Name], _ = e.inputOf(reflect.ValueOf(c.context.Args[arg.Name]), arg.Type)
 		}
 	}
 	return c
 }
 
-func (e *Extension) interceptField(ctx context.Context, c call, next graphql.Resolver) (any, error) {
-	r, served := ctx.Value(responseKey{}).(*response)
+// interceptField runs around every field of the application. next is its resolver, or reads its struct.
+func interceptField(ctx context.Context, c call, next graphql.Resolver) (any, error) {
+	r, inResponse := ctx.Value(responseKey{}).(*response)
 	switch f := c.field; {
 	case strings.HasPrefix(c.context.Object, "__"):
 		value, err := next(ctx)
 		return gqlspec.Introspected(c.context.Parent.Result, c.context.Field.Name, value), err
-	case f == nil || !served || f.Role == model.GlobalID:
+	case f == nil || !inResponse || f.Role == model.GlobalID:
 		return next(ctx)
 	case f.Role == model.Column || f.Role == model.Computed:
 		if err := r.faultOf(c.context, f); err != nil {
@@ -60,6 +64,7 @@ func (e *Extension) interceptField(ctx context.Context, c call, next graphql.Res
 
 func isEmpty(value any) bool { return value == nil || reflect.ValueOf(value).IsZero() }
 
+// serveResolver runs a resolver, which may call [Resolve]. If that wrote JSON, it returned the zero value.
 func serveResolver(ctx context.Context, c *call, next graphql.Resolver) (any, error) {
 	result, err := next(context.WithValue(ctx, callKey{}, c))
 	if err == nil && c.written != nil && isEmpty(result) {
@@ -70,23 +75,28 @@ func serveResolver(ctx context.Context, c *call, next graphql.Resolver) (any, er
 
 // serveStructField answers a relation that has no resolver, unless the application has filled in its field.
 func (r *response) serveStructField(ctx context.Context, c *call, next graphql.Resolver) (any, error) {
-	own, err := next(ctx)
-	if err != nil || !isEmpty(own) {
-		return own, err
+	existing, err := next(ctx)
+	if err != nil || !isEmpty(existing) {
+		return existing, err
 	}
-	typ := reflect.TypeOf(own)
+	typ := reflect.TypeOf(existing)
 	if typ == nil {
 		typ = reflect.TypeFor[any]()
 	}
-	how, into := resolving{direct: true}, reflect.New(typ).Elem()
-	if how.own.arguments, err = r.changedArguments(c); err == nil {
-		c.written, err = r.resolve(ctx, c.field, parentOf(c.context), how, into)
-	}
-	switch {
-	case err != nil:
+	into := reflect.New(typ).Elem()
+	if err := r.resolve(ctx, c, Ask{Parent: parentOf(c.context), Into: into}); err != nil {
 		return nil, r.present(ctx, err)
-	case c.written != nil:
+	}
+	if c.written != nil {
 		return c.written, nil
 	}
 	return into.Interface(), nil
+}
+
+// parentOf returns the object that a field belongs to.
+func parentOf(fc *graphql.FieldContext) reflect.Value {
+	if fc.Parent == nil {
+		return reflect.Value{}
+	}
+	return reflect.ValueOf(fc.Parent.Result)
 }

@@ -1,4 +1,4 @@
-package relay
+package execute
 
 import (
 	"context"
@@ -10,12 +10,12 @@ import (
 	"github.com/riffle-graphql/riffle/internal/model"
 )
 
-// present is the one place where a failure becomes a GraphQL error. Only a [connection.Error] is fit for
+// Present is the one place where a failure becomes a GraphQL error. Only a [connection.Error] is fit for
 // clients; the rest is logged.
-func (s *service) present(ctx context.Context, err error) *gqlerror.Error {
+func (s *Service) Present(ctx context.Context, err error) *gqlerror.Error {
 	known, ok := errors.AsType[*connection.Error](err)
 	if !ok {
-		s.config.Logger.ErrorContext(ctx, "cannot serve a field", "error", err)
+		s.Config.Logger.ErrorContext(ctx, "cannot serve a field", "error", err)
 		known = connection.Errorf(connection.Internal, "internal error; the server's log has the cause")
 	}
 	extensions := map[string]any{"code": string(known.Code)}
@@ -31,11 +31,12 @@ func (s *service) present(ctx context.Context, err error) *gqlerror.Error {
 	return &gqlerror.Error{Err: err, Message: known.Message, Extensions: extensions}
 }
 
-func noRow(f *model.Field) error {
+// NoRow is the failure of a field that cannot be null, and found no row.
+func NoRow(f *model.Field) error {
 	return connection.Errorf(connection.Internal, "%s: there is no such row, and the field cannot be null; add the row, or make the field nullable", f.Path())
 }
 
-// unfit is the failure of a stored value that its field cannot show.
-func unfit(field string, err error) error {
-	return connection.Errorf(connection.Internal, "%s: %v", field, err)
+// CannotShow is the failure of a stored value that its field cannot show.
+func CannotShow(f *model.Field, err error) error {
+	return connection.Errorf(connection.Internal, "%s: %v", f.Path(), err)
 }

@@ -1,4 +1,4 @@
-package relay
+package adapter
 
 import (
 	"context"
@@ -7,6 +7,18 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/executor"
+)
+
+// middleware says how a handler's field middleware stands to Riffle. Middleware may read any column of any
+// row, and may change any argument.
+type middleware uint8
+
+const (
+	noMiddleware middleware = iota
+	// seenMiddleware was there when the operation began. Riffle sees the arguments before and after it runs.
+	seenMiddleware
+	// unseenMiddleware was put around Riffle's later, so Riffle cannot tell which arguments it changed.
+	unseenMiddleware
 )
 
 // gqlgen does not say whether a handler has field middleware. But it gives an operation a different
@@ -25,6 +37,7 @@ func hasFieldMiddleware(op *graphql.OperationContext) bool {
 	return codeOf(op.ResolverMiddleware) != codeOf(bare().ResolverMiddleware)
 }
 
-func hasRootMiddleware(op *graphql.OperationContext) bool {
-	return codeOf(op.RootResolverMiddleware) != codeOf(bare().RootResolverMiddleware)
+// HasMiddleware reports whether an operation has field middleware of either kind: for all fields, or for the root's.
+func HasMiddleware(op *graphql.OperationContext) bool {
+	return hasFieldMiddleware(op) || codeOf(op.RootResolverMiddleware) != codeOf(bare().RootResolverMiddleware)
 }

@@ -1,4 +1,4 @@
-package relay
+package adapter
 
 import (
 	"bytes"
@@ -17,16 +17,20 @@ import (
 )
 
 // changedArguments returns the arguments that an application's directives or middleware may have changed, as
-// its resolver gets them: a directive that puts the caller's name in a filter must hold. The others are read
-// from the document, where no digit has been rounded.
-func (r *response) changedArguments(c *call) (changed bind.Arguments, _ error) {
-	directed := r.fields[c.field.Path()].Arguments
-	if c.before == nil && directed == nil && !r.wrapped {
+// its resolver gets them. So a directive that puts the caller's name in a filter takes effect. The other
+// arguments are read from the document, where no digit has been rounded.
+func (r *response) changedArguments(c *call) (bind.Arguments, error) {
+	withDirectives := r.extension.goFields[c.field.Path()].Arguments
+	if c.original == nil && withDirectives == nil && r.middleware != unseenMiddleware {
 		return nil, nil
 	}
+	var changed bind.Arguments
 	for _, arg := range c.field.Definition.Arguments {
-		now, err := r.inputOf(reflect.ValueOf(c.context.Args[arg.Name]), arg.Type)
-		if !r.wrapped && !slices.Contains(directed, arg.Name) && (c.before == nil || reflect.DeepEqual(now, c.before[arg.Name])) {
+		value, err := r.extension.inputOf(reflect.ValueOf(c.context.Args[arg.Name]), arg.Type)
+		differs := c.original != nil && !reflect.DeepEqual(value, c.original[arg.Name])
+		// An argument's own directives run before Riffle sees it, and so does unseen middleware.
+		mayDiffer := slices.Contains(withDirectives, arg.Name) || r.middleware == unseenMiddleware
+		if !differs && !mayDiffer {
 			continue
 		}
 		if err != nil && filtersBy(c.field, arg.Name) {
@@ -35,7 +39,7 @@ func (r *response) changedArguments(c *call) (changed bind.Arguments, _ error) {
 		if changed == nil {
 			changed = bind.Arguments{}
 		}
-		changed[arg.Name] = now
+		changed[arg.Name] = value
 	}
 	return changed, nil
 }
@@ -47,13 +51,14 @@ func filtersBy(f *model.Field, name string) bool {
 
 // inputOf turns an argument that gqlgen has unmarshalled back into a variable's value, as far as it can.
 func (e *Extension) inputOf(v reflect.Value, t *ast.Type) (any, error) {
-	if v = behind(v); !v.IsValid() || (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.IsNil() {
+	v = behind(v)
+	if !v.IsValid() || (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.IsNil() {
 		return nil, nil
 	}
 	if _, omittable := v.Interface().(interface{ IsSet() bool }); omittable && v.MethodByName("Value").IsValid() {
 		return e.inputOf(v.MethodByName("Value").Call(nil)[0], t)
 	}
-	def := e.service.model.Public.Types[t.Name()]
+	def := e.service.Model.Public.Types[t.Name()]
 	var err, failed error
 	switch {
 	case t.Elem != nil && v.Kind() == reflect.Slice:

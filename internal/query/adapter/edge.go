@@ -1,0 +1,111 @@
+package adapter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/bind"
+	"github.com/riffle-graphql/riffle/internal/layout"
+	"github.com/riffle-graphql/riffle/internal/model"
+)
+
+// List is relay.List, which documents the fields.
+type List struct {
+	Field      string
+	Parent     reflect.Value
+	Args       bind.Arguments
+	Conditions []bind.Condition
+}
+
+// EdgeOf puts the edge that a row has in a list into a Go variable. Its errors are fit for clients.
+func EdgeOf(ctx context.Context, list List, node, into reflect.Value) error {
+	r, err := responseOf(ctx)
+	if err != nil {
+		return err
+	}
+	return r.present(ctx, r.edgeOf(ctx, list, node, into))
+}
+
+func (r *response) edgeOf(ctx context.Context, list List, node, into reflect.Value) error {
+	schema := r.extension.service.Model
+	var f *model.Field
+	owner, name, _ := strings.Cut(list.Field, ".")
+	if t := schema.Type(owner); t != nil {
+		f = t.Field(name)
+	}
+	if f == nil || f.Role != model.Paginate || edgeType(schema.Public, f) == "" {
+		return fmt.Errorf("%s is not a connection with edges; name one as Type.field", list.Field)
+	}
+	row := r.rowOf(node)
+	if row == nil || slices.Contains(row.part().Cells, -1) {
+		return errors.New("the node of an edge must be a row from relay.Find or relay.Load, in the same request")
+	}
+	page, err := r.pageOf(ctx, f, list, row)
+	if err != nil {
+		return err
+	}
+	edge, err := r.extension.structs[edgeType(schema.Public, f)].allocate(into)
+	if err != nil {
+		return err
+	}
+	if field := edge.field("node"); field.IsValid() {
+		if err := assign(field, row.pointer); err != nil {
+			return err
+		}
+	}
+	return setCursor(edge, "cursor", page, 0)
+}
+
+// pageOf returns a page of the list that holds just the row.
+func (r *response) pageOf(ctx context.Context, f *model.Field, list List, row *filledRow) (*connection.Page, error) {
+	service := r.extension.service
+	asked, err := r.request.NewBinder(ctx).Caller.Page(f, list.Args, list.Conditions)
+	if err != nil {
+		return nil, err
+	}
+	request := asked.Request
+	request.Keys = service.Config.Keys
+	if request.Pinned && request.After == "" && request.Before == "" {
+		return nil, errors.New("the edge of a pinned walk needs the marks of that walk; give one of its cursors as after")
+	}
+	if len(f.Slots) > 0 {
+		parent, err := r.parentFrom(f, list.Parent)
+		if err != nil {
+			return nil, err
+		}
+		request.Parents = []connection.Parent{parent}
+	}
+	noSlots := make([][]int, len(f.Target.Members))
+	listLayout, err := layout.Page(f, f.Connection.Sorts[asked.Sort], asked.Descending, noSlots, service.Sources.All())
+	if err != nil {
+		return nil, err
+	}
+	from := row.part()
+	part := slices.IndexFunc(listLayout.Parts, func(p layout.Part) bool { return p.Type == from.Type && p.Shard == from.Shard })
+	if part < 0 {
+		return nil, fmt.Errorf("%s does not list rows of %s", f.Path(), from.Type.Name)
+	}
+	// The row has every column, and the list wants its sort values and key first.
+	position := make([]connection.Value, len(from.Cells))
+	for slot, at := range listLayout.Parts[part].Cells {
+		if at >= 0 {
+			position[at] = row.values()[from.Cells[slot]]
+		}
+	}
+	page := listLayout.PageOf(&request, connection.Edge{Part: part, Row: position})
+	return &page, page.Err
+}
+
+func edgeType(schema *ast.Schema, f *model.Field) string {
+	if edges := schema.Types[f.Definition.Type.Name()].Fields.ForName("edges"); edges != nil {
+		return edges.Type.Name()
+	}
+	return ""
+}

@@ -1,0 +1,174 @@
+// Package adapter serves Riffle's fields inside a gqlgen application, beside the application's own resolvers.
+//
+// gqlgen's generated code runs each field through middleware, and [Extension] adds Riffle as the innermost
+// (intercept.go). A field that reads rows is then served in one of two ways (resolve.go):
+//
+//   - If no selected field has a resolver or a directive of the application's, Riffle writes the JSON itself.
+//     This is the direct path.
+//   - Otherwise Riffle fills the application's structs (fill.go), and gqlgen walks them. When it comes to a
+//     relation, that is loaded for all the rows beside it at once (nested.go).
+package adapter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/riffle-graphql/riffle/internal/gqlspec"
+	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/query/execute"
+	"github.com/riffle-graphql/riffle/internal/query/plan"
+)
+
+// Options is relay.Application, which documents the fields.
+type Options struct {
+	Nodes               []string
+	Gates               []string
+	SkipFieldMiddleware bool
+}
+
+// Extension is the work behind relay.Extension.
+type Extension struct {
+	service  *execute.Service
+	options  Options
+	goFields map[string]plan.GoField
+	structs  map[string]*goStruct // by the name of the GraphQL type
+	// byKey holds, for each struct, the steps that read whole rows of the types that it stands for.
+	byKey map[reflect.Type][]*plan.Step
+}
+
+// New returns the extension of an application that has these structs for its object types.
+func New(service *execute.Service, structs map[string]reflect.Type, options Options) *Extension {
+	e := &Extension{
+		service:  service,
+		options:  options,
+		goFields: service.Config.GoFields,
+		structs:  map[string]*goStruct{},
+		byKey:    map[reflect.Type][]*plan.Step{},
+	}
+	for name, typ := range structs {
+		e.structs[name] = newGoStruct(name, typ, e.goFields)
+	}
+	for _, t := range service.Model.Types {
+		if typ := structs[t.Name]; typ != nil && len(t.Tables) > 0 {
+			e.byKey[typ] = append(e.byKey[typ], service.Planner.ByKey(t))
+		}
+	}
+	return e
+}
+
+// Validate fails unless a handler's schema is the one that the structs were generated from.
+func (e *Extension) Validate(schema graphql.ExecutableSchema) error {
+	for name := range e.structs {
+		if schema.Schema().Types[name] == nil {
+			return fmt.Errorf("the handler's schema has no type %s; give it the one that was generated with this Binding", name)
+		}
+	}
+	return nil
+}
+
+// operation is what an operation keeps across its responses.
+type operation struct {
+	middleware middleware
+	// installed is the code of the field middleware that Riffle put in the operation.
+	installed uintptr
+}
+
+type (
+	operationKey struct{}
+	responseKey  struct{}
+)
+
+// InterceptOperation puts Riffle inside all field middleware. So whatever order they were added in, they see
+// what Riffle serves, and can refuse it.
+func (e *Extension) InterceptOperation(ctx context.Context, next graphql.OperationHandler) graphql.ResponseHandler {
+	op := graphql.GetOperationContext(ctx)
+	if err := gqlspec.CheckOneOf(e.service.Model.Public, op.Operation, op.Variables); err != nil {
+		return graphql.OneShot(&graphql.Response{Errors: gqlerror.List{err}})
+	}
+	state := &operation{middleware: noMiddleware}
+	if hasFieldMiddleware(op) {
+		state.middleware = seenMiddleware
+	}
+	outer := op.ResolverMiddleware
+	op.ResolverMiddleware = func(ctx context.Context, next graphql.Resolver) (any, error) {
+		c := e.newCall(ctx, state.middleware)
+		if state.middleware == noMiddleware {
+			return interceptField(ctx, c, next)
+		}
+		return outer(ctx, func(ctx context.Context) (any, error) { return interceptField(ctx, c, next) })
+	}
+	state.installed = codeOf(op.ResolverMiddleware)
+	return next(context.WithValue(ctx, operationKey{}, state))
+}
+
+// response is the state of one response: that of a query or a mutation, or one event of a subscription.
+type response struct {
+	extension  *Extension
+	request    *execute.Request
+	context    context.Context
+	middleware middleware
+	// hasFaults is true once some row has a value that its struct could not take.
+	hasFaults atomic.Bool
+
+	mu      sync.Mutex
+	rows    map[any]*filledRow // by the pointer to its struct
+	batches map[batchKey]*siblingBatch
+	finders []*finder
+}
+
+// InterceptResponse gives the fields of a response their shared state.
+func (e *Extension) InterceptResponse(ctx context.Context, next graphql.ResponseHandler) *graphql.Response {
+	state, ok := ctx.Value(operationKey{}).(*operation)
+	if !ok {
+		return next(ctx) // the request failed before its operation began
+	}
+	op := graphql.GetOperationContext(ctx)
+	r := &response{
+		extension:  e,
+		request:    &execute.Request{Service: e.service, Operation: op, Plans: e.service.Planner.ForTree(op)},
+		context:    ctx,
+		middleware: state.middleware,
+	}
+	if codeOf(op.ResolverMiddleware) != state.installed {
+		r.middleware = unseenMiddleware
+	}
+	return next(context.WithValue(ctx, responseKey{}, r))
+}
+
+func responseOf(ctx context.Context) (*response, error) {
+	if r, ok := ctx.Value(responseKey{}).(*response); ok {
+		return r, nil
+	}
+	return nil, errors.New("the handler lacks Riffle's extension; call its Use with what relay.NewExtension returned")
+}
+
+// present returns a failure as clients may see it, and nil for nil.
+func (r *response) present(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	return r.extension.service.Present(ctx, err)
+}
+
+// shared returns a context with the values of ctx, which ends only with the response. A load that other
+// resolvers wait for must outlive the resolver that asked first.
+func (r *response) shared(ctx context.Context) context.Context {
+	return sharedContext{r.context, context.WithoutCancel(ctx)}
+}
+
+type sharedContext struct {
+	context.Context
+	values context.Context
+}
+
+func (c sharedContext) Value(key any) any { return c.values.Value(key) }
+
+func (e *Extension) isNode(t *model.Type) bool { return slices.Contains(e.options.Nodes, t.Name) }

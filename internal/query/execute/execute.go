@@ -1,0 +1,84 @@
+package execute
+
+import (
+	"context"
+
+	"github.com/99designs/gqlgen/graphql"
+
+	"github.com/riffle-graphql/riffle/internal/query/plan"
+	"github.com/riffle-graphql/riffle/internal/spare"
+)
+
+// Execute returns the data of a whole query, which it prices before it reads anything. The errors of single
+// fields go to gqlgen's response. An error that it returns fails the whole query.
+func (r *Request) Execute(ctx context.Context) ([]byte, error) {
+	root, err := r.Plans.Root()
+	if err != nil {
+		return nil, err
+	}
+	binder := r.NewBinder(ctx)
+	resolutions := make([]*Resolution, len(root.Fields))
+	for i, f := range root.Fields {
+		if f.Kind == plan.Root {
+			resolutions[i] = binder.Root(f.Model, f.Selection, RootOptions{})
+		}
+	}
+	batches, err := binder.Admit(resolutions...)
+	if err != nil {
+		return nil, err
+	}
+	links := r.WantLinks(batches)
+	r.LoadAll(ctx, batches, Eager)
+
+	w := r.newWriter(ctx, spare.Take(r.Plans.ReplySize()))
+	ok := w.object(root, func(i int, f *plan.Field) bool {
+		if f.Kind == plan.Introspection {
+			return w.introspect(f)
+		}
+		return w.resolution(f, resolutions[i])
+	})
+	if w.full() {
+		return nil, w.tooLarge()
+	}
+	for _, e := range w.errors {
+		graphql.AddError(ctx, e)
+	}
+	if !ok {
+		return nil, nil
+	}
+	r.Plans.RecordReplySize(len(w.out))
+	links.Register(ctx)
+	return w.out, nil
+}
+
+// WriteField returns the JSON of one field of an application, or nil for null. The errors of the fields
+// below it go to gqlgen's response.
+func (r *Request) WriteField(ctx context.Context, f *plan.Field, resolved *Resolution) ([]byte, error) {
+	w := r.newWriter(ctx, nil)
+	atRoot := len(f.Model.Slots) == 0
+	if atRoot {
+		w.out = make([]byte, 0, r.Plans.ReplySize())
+	}
+	ok := w.resolution(f, resolved)
+	if r.addWritten(len(w.out)) > r.Service.Config.MaxReply {
+		return nil, w.tooLarge()
+	}
+	for _, err := range w.errors {
+		err.Path = append(graphql.GetPath(ctx), err.Path...)
+		graphql.AddError(ctx, err)
+	}
+	if !ok || string(w.out) == "null" {
+		return nil, nil
+	}
+	if atRoot {
+		r.Plans.RecordReplySize(len(w.out))
+	}
+	return w.out, nil
+}
+
+func (r *Request) addWritten(bytes int) (total int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.written += bytes
+	return r.written
+}

@@ -1,0 +1,167 @@
+package execute
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/layout"
+	"github.com/riffle-graphql/riffle/internal/model"
+)
+
+// Level is all the rows that one invocation loaded, under all of its parents. So each row knows its
+// siblings, and the first that needs a child step loads it for them all.
+type Level struct {
+	Invocation *Invocation
+	Rows       []connection.Edge
+
+	parts    []layout.Part
+	children []lazyFuture // one for each child step
+}
+
+// Part describes the table that a row came from.
+func (l *Level) Part(row int) *layout.Part { return &l.parts[l.Rows[row].Part] }
+
+// Parent returns the values of a row that one of its fields starts from.
+func (l *Level) Parent(row int, f *model.Field) connection.Parent {
+	part := l.Part(row)
+	return connection.Parent{Equal: part.Values(l.Rows[row].Row, f.Slots), Shard: part.Shard}
+}
+
+// Result is what an invocation gave for one parent: a page, a row, no row, or an error.
+type Result struct {
+	Level *Level
+	// First is the index of its first row in the level, or -1 if a look-up found none.
+	First int
+	Page  *connection.Page
+	Err   error
+}
+
+var noResult = &Result{First: -1}
+
+// Timing says when the levels below one are loaded.
+type Timing uint8
+
+const (
+	// Eager starts on them as soon as their parents are there.
+	Eager Timing = iota
+	// OnDemand waits until a row asks, since an application's resolver may never do so, or may add conditions.
+	OnDemand
+)
+
+// LoadAll loads batches in parallel, the first on this goroutine.
+func (r *Request) LoadAll(ctx context.Context, batches []*Batch, below Timing) {
+	if len(batches) == 0 {
+		return
+	}
+	load := func(b *Batch) { b.results = r.Load(ctx, b.invocation, b.parents, below) }
+	var others sync.WaitGroup
+	for _, other := range batches[1:] {
+		others.Go(func() { load(other) })
+	}
+	load(batches[0])
+	others.Wait()
+}
+
+// Load reads an invocation, and returns a result for each parent. A connection at the root has no parents
+// and one result.
+func (r *Request) Load(ctx context.Context, in *Invocation, parents []connection.Parent, below Timing) (results []Result) {
+	count := max(len(parents), 1)
+	defer func() {
+		// On a goroutine of its own, a panic would end the process.
+		if cause := recover(); cause != nil {
+			results = failAll(count, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+		}
+	}()
+	if in.err != nil {
+		if f := in.Step.Connection; f != nil {
+			r.Service.Config.Observer.Page(ctx, f.Path(), 0, 0, false, in.err)
+		}
+		return failAll(count, in.err)
+	}
+	level := &Level{Invocation: in, children: make([]lazyFuture, len(in.Children))}
+	switch {
+	case in.layout == nil:
+		results = level.makeStubs(parents)
+	case in.Step.Connection != nil:
+		results = level.loadPages(ctx, parents, r.Service.Config.Observer)
+	default:
+		results = level.lookUp(ctx, parents)
+	}
+	if below == Eager {
+		for child := range level.children {
+			r.startChild(ctx, level, child, Eager)
+		}
+	}
+	return results
+}
+
+func failAll(count int, err error) []Result { return slices.Repeat([]Result{{Err: err}}, count) }
+
+func (l *Level) loadPages(ctx context.Context, parents []connection.Parent, observer Observer) []Result {
+	in := l.Invocation
+	request := in.request
+	request.Parents = parents
+	start := time.Now()
+	pages := in.layout.Pages(ctx, &request)
+	took := time.Since(start)
+
+	l.parts = in.layout.Parts
+	name := in.Step.Connection.Path()
+	results := make([]Result, len(pages))
+	for i := range pages {
+		p := &pages[i]
+		results[i] = Result{Level: l, First: len(l.Rows), Page: p, Err: p.Err}
+		if len(pages) == 1 {
+			l.Rows = p.Edges
+		} else {
+			l.Rows = append(l.Rows, p.Edges...)
+		}
+		observer.Page(ctx, name, took, len(p.Edges), len(p.Missing) > 0, p.Err)
+	}
+	return results
+}
+
+func (l *Level) lookUp(ctx context.Context, parents []connection.Parent) []Result {
+	in := l.Invocation
+	l.parts = in.layout.Parts
+	l.Rows = make([]connection.Edge, 0, len(parents))
+	results := make([]Result, len(parents))
+	for i, found := range in.layout.Find(ctx, parents, in.request.Narrow) {
+		results[i] = Result{Level: l, First: -1, Err: found.Err}
+		if found.Row != nil {
+			results[i].First = len(l.Rows)
+			l.Rows = append(l.Rows, found.Edge)
+		}
+	}
+	return results
+}
+
+// makeStubs makes the rows of another subgraph's entity, whose key is all that Riffle knows of it.
+func (l *Level) makeStubs(parents []connection.Parent) []Result {
+	m := l.Invocation.Step.Target.Members[0]
+	l.parts = []layout.Part{layout.Given(m.Type, "", m.Match)}
+	results := make([]Result, len(parents))
+	for i, parent := range parents {
+		l.Rows = append(l.Rows, connection.Edge{Row: slices.Clone(parent.Equal)})
+		results[i] = Result{Level: l, First: i}
+	}
+	// A gateway sends the ID 7 as "7", where a relation gives 7. The cursors of the entity's connections are
+	// bound to its key, so the key must be the same value by either way.
+	for _, f := range m.Type.Fields {
+		if f.Role != model.Column || f.Scalar.Format != model.ID && f.Scalar.Format != model.String {
+			continue
+		}
+		at := slices.Index(m.Match, f.Slots[0])
+		for _, e := range l.Rows {
+			if at >= 0 && !e.Row[at].IsNull() {
+				e.Row[at] = connection.TextValue(e.Row[at].String())
+			}
+		}
+	}
+	return results
+}
