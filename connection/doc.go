@@ -15,5 +15,10 @@
 // # Adding a store
 //
 // Implement [Source], and check it with package sourcetest. Add [Describer] to have schemas checked
-// against it at start-up.
+// against it at start-up, and [Capable] to be sent more than the basic queries.
+//
+// # Who the names are for
+//
+// An application needs only [Value], [Op] and [Error]. The author of a source also needs [Source], the types
+// in a [Read], and the optional interfaces. The rest is the engine, which package relay drives.
 package connection

@@ -86,6 +86,9 @@ func (l *Listing) call(ctx context.Context, source, n int, tasks []task) (err er
 			store, reads = p.Source, append(reads, tasks[i].read)
 		}
 	}
+	if err := checkCapabilities(store, reads); err != nil {
+		return err
+	}
 	answers, err := store.Fetch(ctx, reads)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package connection
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"slices"
 )
 
@@ -10,6 +11,12 @@ import (
 type Criterion struct {
 	Name   string
 	Values []Value
+}
+
+// Digest returns a value that stands for the criterion, so that it can be a value of another.
+func (c Criterion) Digest() Value {
+	sum := sha256.Sum256(normalise([]Criterion{c}))
+	return BytesValue(sum[:])
 }
 
 // fingerprint ties a cursor to its query. Its parts are separate so that an error can say which changed.

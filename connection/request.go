@@ -60,20 +60,36 @@ type Narrowing struct {
 	SQL       []Clause
 	LinkWhere []Condition
 	LinkSQL   []Clause
+	// Filter and LinkFilter need a source that has the capabilities which [Needs] lists for them.
+	Filter, LinkFilter Predicate
 }
 
 func (n *Narrowing) apply(q *Query) *Query {
-	if len(n.Where)+len(n.SQL)+len(n.LinkWhere)+len(n.LinkSQL) == 0 {
+	if len(n.Where)+len(n.SQL)+len(n.LinkWhere)+len(n.LinkSQL) == 0 && n.Filter == nil && n.LinkFilter == nil {
 		return q
 	}
 	narrow := *q
-	narrow.Where, narrow.SQL = slices.Concat(q.Where, n.Where), slices.Concat(q.SQL, n.SQL)
+	narrow.Where = slices.Concat(q.Where, n.Where)
+	narrow.SQL = slices.Concat(q.SQL, n.SQL)
+	narrow.Filter = both(q.Filter, n.Filter)
 	if q.Through != nil {
 		link := *q.Through
-		link.Where, link.SQL = slices.Concat(link.Where, n.LinkWhere), slices.Concat(link.SQL, n.LinkSQL)
+		link.Where = slices.Concat(link.Where, n.LinkWhere)
+		link.SQL = slices.Concat(link.SQL, n.LinkSQL)
+		link.Filter = both(link.Filter, n.LinkFilter)
 		narrow.Through = &link
 	}
 	return &narrow
+}
+
+func both(a, b Predicate) Predicate {
+	switch {
+	case a == nil:
+		return b
+	case b == nil:
+		return a
+	}
+	return And{a, b}
 }
 
 // window is a request's sizes, checked and put in terms of the direction of travel.

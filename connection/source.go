@@ -54,6 +54,9 @@ type Query struct {
 	Where   []Condition
 	SQL     []Clause
 	Through *Link
+	// Filter holds the tests that Where and SQL cannot, such as an Or. It is nil unless the source has
+	// declared [CanFilter].
+	Filter Predicate
 }
 
 // Width returns the number of values in a row.
@@ -198,6 +201,8 @@ type Link struct {
 	From, To []Column
 	Where    []Condition
 	SQL      []Clause
+	// Filter is as in [Query].
+	Filter Predicate
 }
 
 // Rows answers a [Read].

@@ -6,26 +6,25 @@ import (
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/bind"
 	"github.com/riffle-graphql/riffle/internal/query/adapter"
 )
 
 // Condition narrows a connection. Cursors are bound to it, as they are to a @filter.
-type Condition struct{ condition bind.Condition }
+type Condition struct{ predicate connection.Predicate }
 
 // Where tests a field of the rows, hidden or not, as @filter would. The values are the stored ones.
 func Where(field string, op connection.Op, values ...connection.Value) Condition {
-	return Condition{bind.Condition{Field: field, Op: op, Values: values}}
+	return Condition{connection.Condition{Column: connection.Column{Name: field}, Op: op, Values: values}}
 }
 
 // WhereSQL is a condition in the source's own SQL, in which each ? binds one of the values, and ?? is a
 // question mark. The text must not come from a client.
 func WhereSQL(sql string, values ...connection.Value) Condition {
-	clause := &connection.Clause{Values: values}
+	clause := connection.Clause{Values: values}
 	for piece := range strings.SplitSeq(strings.ReplaceAll(sql, "??", "\x00"), "?") {
 		clause.Text = append(clause.Text, strings.ReplaceAll(piece, "\x00", "?"))
 	}
-	return Condition{bind.Condition{SQL: clause}}
+	return Condition{clause}
 }
 
 // Resolve answers the field whose resolver calls it: a connection, a relation, a @find, node or nodes.
@@ -52,9 +51,12 @@ func resolve[T any](ctx context.Context, parent any, mode adapter.Mode, conditio
 	return value, nil
 }
 
-func unwrap(conditions []Condition) (unwrapped []bind.Condition) {
+func unwrap(conditions []Condition) (unwrapped []connection.Predicate) {
 	for _, c := range conditions {
-		unwrapped = append(unwrapped, c.condition)
+		if c.predicate == nil {
+			c.predicate = connection.Condition{} // the zero Condition is refused, where nil would pass every row
+		}
+		unwrapped = append(unwrapped, c.predicate)
 	}
 	return unwrapped
 }

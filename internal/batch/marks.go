@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"iter"
 	"math"
-	"slices"
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/query/predicate"
 )
 
 // Start fixes the extent of a new run.
@@ -54,7 +54,7 @@ func (p *Plan) checkPins(ctx context.Context) error {
 			return err
 		}
 		n.Exclude = len(first) == 0 || !first[0].IsNull()
-		n.Where = append(slices.Clip(n.Where), connection.Condition{Column: p.growing(i), Op: connection.IsNull, Values: []connection.Value{connection.BoolValue(true)}})
+		predicate.Narrow(n, predicate.IsNull(p.growing(i), true))
 		suspect = suspect || !n.Exclude
 	}
 	if !suspect {
@@ -114,7 +114,7 @@ func (p *Plan) Below(ctx context.Context, marks []Mark, rows int) (earlier []Mar
 	for i := range p.tables {
 		m := p.markOf(marks, i)
 		if !m.Value.IsNull() {
-			atMost := connection.Condition{Column: p.growing(i), Op: connection.Lte, Values: []connection.Value{m.Value.Value}}
+			atMost := predicate.Test(p.growing(i), connection.Lte, m.Value.Value)
 			if m.Value.Value, err = p.descend(ctx, i, []connection.Condition{atMost}, rows); err != nil {
 				return nil, err
 			}
@@ -167,7 +167,7 @@ func (p *Plan) between(low, high []Mark) []connection.Narrowing {
 		n := &narrow[i]
 		limit := func(op connection.Op, m Mark) {
 			if !m.Value.IsNull() {
-				n.Where = append(slices.Clip(n.Where), connection.Condition{Column: p.growing(i), Op: op, Values: []connection.Value{m.Value.Value}})
+				predicate.Narrow(n, predicate.Test(p.growing(i), op, m.Value.Value))
 			}
 		}
 		top := p.markOf(high, i)
@@ -209,7 +209,7 @@ func (p *Plan) Added(ctx context.Context, low, high []Mark) iter.Seq2[connection
 // Count returns the number of rows in a run, or -1 if a service would have to send them all to say.
 func (p *Plan) Count(ctx context.Context, h *Header) (int, error) {
 	for _, table := range p.tables {
-		if _, ok := p.Sources[table.Source].(connection.Describer); !ok {
+		if !connection.Can(p.Sources[table.Source], connection.CanCount) {
 			return -1, nil
 		}
 	}

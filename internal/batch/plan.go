@@ -15,6 +15,7 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/globalid"
 	"github.com/riffle-graphql/riffle/internal/bind"
+	"github.com/riffle-graphql/riffle/internal/guard"
 	"github.com/riffle-graphql/riffle/internal/layout"
 	"github.com/riffle-graphql/riffle/internal/model"
 	"github.com/riffle-graphql/riffle/internal/nearest"
@@ -191,36 +192,40 @@ type snapshotter interface {
 	Snapshot(context.Context) (connection.Source, func(), error)
 }
 
+// openSources guards the sources of the connection, or snapshots of them.
 func (p *Plan) openSources(ctx context.Context) error {
-	p.sources = map[string]connection.Source{}
+	opened := map[string]connection.Source{}
 	for _, table := range p.Field.Target.Parts() {
 		p.tables = append(p.tables, table)
-		name, source := table.Source, p.Sources[table.Source]
-		if p.sources[name] != nil {
+		if opened[table.Source] != nil {
 			continue
 		}
-		switch database, ok := source.(snapshotter); {
-		case source == nil:
-			return fmt.Errorf("there is no source %q; add it", name)
-		case !p.Snapshot:
-		case !ok:
-			return fmt.Errorf("the source %q is a service, and has no transactions to take a snapshot with; export without --snapshot", name)
-		default:
-			snapshot, release, err := database.Snapshot(ctx)
-			if err != nil {
-				return fmt.Errorf("cannot take a snapshot of the source %q: %w", name, err)
-			}
-			source, p.releases = snapshot, append(p.releases, release)
+		source, err := p.openSource(ctx, table.Source)
+		if err != nil {
+			return err
 		}
-		p.sources[name] = patient{source}
+		opened[table.Source] = source
 	}
+	p.sources = guard.NewSet(slices.Collect(maps.Keys(opened)), opened, guard.Options{Timeout: readTimeout}).All()
 	return nil
 }
 
-type patient struct{ connection.Source }
-
-func (s patient) Fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	return s.Source.Fetch(ctx, reads)
+func (p *Plan) openSource(ctx context.Context, name string) (connection.Source, error) {
+	source := p.Sources[name]
+	if source == nil {
+		return nil, fmt.Errorf("there is no source %q; add it", name)
+	}
+	if !p.Snapshot {
+		return source, nil
+	}
+	database, ok := source.(snapshotter)
+	if !ok {
+		return nil, fmt.Errorf("the source %q is a service, and has no transactions to take a snapshot with; export without --snapshot", name)
+	}
+	snapshot, release, err := database.Snapshot(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot take a snapshot of the source %q: %w", name, err)
+	}
+	p.releases = append(p.releases, release)
+	return snapshot, nil
 }

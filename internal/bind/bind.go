@@ -9,6 +9,7 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/globalid"
 	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/query/predicate"
 	"github.com/riffle-graphql/riffle/internal/scalar"
 )
 
@@ -75,7 +76,7 @@ func (r *reader) size(name string) *int {
 }
 
 // Page binds the arguments of a connection, and an application's own conditions.
-func (b *Binder) Page(f *model.Field, args Arguments, own []Condition) (Page, error) {
+func (b *Binder) Page(f *model.Field, args Arguments, own []connection.Predicate) (Page, error) {
 	r, c := &reader{Binder: b, field: f, args: args}, f.Connection
 	var p Page
 	p.Sort, p.Descending = r.order()
@@ -102,7 +103,10 @@ func (b *Binder) Page(f *model.Field, args Arguments, own []Condition) (Page, er
 		return p, r.err
 	}
 	for _, condition := range own {
-		if err := n.own(condition); err != nil {
+		if _, err := predicate.Rewrite(condition, n.checkOwn); err != nil {
+			return p, err
+		}
+		if err := n.filter(condition); err != nil {
 			return p, err
 		}
 	}

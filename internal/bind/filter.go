@@ -3,34 +3,23 @@ package bind
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/query/predicate"
 )
 
-// Condition tests a field of every member of a list, or if SQL is set, is that.
-type Condition struct {
-	Field  string
-	Op     connection.Op
-	Values []connection.Value
-	SQL    *connection.Clause
-}
-
-// Criterion returns what a cursor is bound to. It does not name the argument, which may be renamed.
-func (c Condition) Criterion() connection.Criterion {
-	if c.SQL != nil {
-		return connection.Criterion{Name: strings.Join(c.SQL.Text, "\x00"), Values: []connection.Value{connection.ListValue(c.SQL.Values...)}}
-	}
-	return connection.Criterion{Name: c.Field + " " + string(c.Op), Values: c.Values}
-}
-
-func conditionOf(f *model.Filter, v connection.Value) Condition {
-	c := Condition{Field: f.Field, Op: f.Op, Values: []connection.Value{v}}
+// conditionOf returns the test that a @filter makes with a value.
+//
+// A filter is first a predicate over fields, in which a Column holds a field's name. Cursors are bound to that
+// form, so they outlive the renaming of an argument or a column. It then becomes a predicate over the
+// columns of each table.
+func conditionOf(f *model.Filter, v connection.Value) connection.Condition {
+	field := connection.Column{Name: f.Field}
 	if (f.Op == connection.In || f.Op == connection.Contains) && v.Kind() == connection.List {
-		c.Values = v.Items()
+		return predicate.Test(field, f.Op, v.Items()...)
 	}
-	return c
+	return predicate.Test(field, f.Op, v)
 }
 
 // narrower gathers what a request adds to the query of each part.
@@ -58,58 +47,74 @@ func (n *narrower) each(visit func(*model.Type, model.Table, *connection.Narrowi
 	return nil
 }
 
-func (n *narrower) filter(c Condition) error {
-	n.filters = append(n.filters, c.Criterion())
-	// As in SQL, NULL equals nothing.
-	values := slices.DeleteFunc(slices.Clone(c.Values), connection.Value.IsNull)
-	impossible := len(values) == 0 && c.Op != connection.Contains || len(values) < len(c.Values) && c.Op != connection.In
+// filter adds a predicate over fields to every part.
+func (n *narrower) filter(p connection.Predicate) error {
+	n.filters = append(n.filters, predicate.Criteria(p)...)
 	return n.each(func(t *model.Type, table model.Table, part *connection.Narrowing) error {
-		test := connection.Condition{Op: c.Op, Values: values}
-		switch f := t.Field(c.Field); {
-		case impossible:
-			part.Exclude = true
-		case len(values) == 0:
-		case c.Field == model.TypeName:
-			part.Exclude = !test.Holds(connection.TextValue(t.Name))
-		case f == nil:
-			part.Exclude = !test.Holds(connection.Value{})
-		case f.Role == model.Column || c.Op == connection.IsNull:
-			test.Column = f.Column()
-			part.Where = append(part.Where, test)
-		default:
-			return n.filterByID(f, table, test, part)
-		}
-		return nil
+		overColumns, err := predicate.Rewrite(p, func(leaf connection.Predicate) (connection.Predicate, error) {
+			if c, ok := leaf.(connection.Condition); ok {
+				return n.testField(t, table, c)
+			}
+			return leaf, nil
+		})
+		predicate.Narrow(part, overColumns)
+		return err
 	})
 }
 
-// filterByID tests a global ID, or a relation. An ID of another type or shard equals no row.
-func (n *narrower) filterByID(f *model.Field, table model.Table, test connection.Condition, part *connection.Narrowing) error {
+// testField puts the test of a field in terms of a table's columns. A type that lacks the field has NULL there.
+func (n *narrower) testField(t *model.Type, table model.Table, c connection.Condition) (connection.Predicate, error) {
+	// As in SQL, NULL equals nothing.
+	given := len(c.Values)
+	c.Values = slices.DeleteFunc(slices.Clone(c.Values), connection.Value.IsNull)
+	f := t.Field(c.Column.Name)
+	switch {
+	case len(c.Values) < given && c.Op != connection.In:
+		return predicate.False, nil
+	case len(c.Values) == 0:
+		return predicate.Constant(c.Op == connection.Contains), nil
+	case c.Column.Name == model.TypeName:
+		return predicate.Constant(c.Holds(connection.TextValue(t.Name))), nil
+	case f == nil:
+		return predicate.Constant(c.Holds(connection.Value{})), nil
+	case f.Role == model.Column || c.Op == connection.IsNull:
+		c.Column = f.Column()
+		return c, nil
+	}
+	return n.testID(f, table, c)
+}
+
+// testID tests a global ID, or a relation by the ID of its row. An ID of another type or shard equals no row.
+func (n *narrower) testID(f *model.Field, table model.Table, c connection.Condition) (connection.Predicate, error) {
 	want := f.Owner
 	if f.Role == model.Relation {
 		want = f.Target.Members[0].Type
 	}
-	columns := make([][]connection.Value, len(f.Slots))
-	for _, v := range test.Values {
+	keys := make([][]connection.Value, len(f.Slots)) // for each column, its value in each ID
+	for _, v := range c.Values {
 		t, row, err := n.Row(v.String())
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if t == want && (row.Shard == "" || row.Shard == table.Shard) {
-			for i := range columns {
-				columns[i] = append(columns[i], row.Equal[i])
+			for i := range keys {
+				keys[i] = append(keys[i], row.Equal[i])
 			}
 		}
 	}
-	for i, values := range columns {
-		c := connection.Condition{Column: f.Owner.Columns[f.Slots[i]], Op: test.Op, Values: values}
-		if len(values) == 0 {
-			part.Exclude = c.Op != connection.Ne
-			c.Op, c.Values = connection.IsNull, []connection.Value{connection.BoolValue(false)}
+	var tests []connection.Predicate
+	for i, values := range keys {
+		column := f.Owner.Columns[f.Slots[i]]
+		switch {
+		case len(values) > 0:
+			tests = append(tests, predicate.Test(column, c.Op, values...))
+		case c.Op == connection.Ne:
+			tests = append(tests, predicate.IsNull(column, false))
+		default:
+			return predicate.False, nil
 		}
-		part.Where = append(part.Where, c)
 	}
-	return nil
+	return predicate.All(tests...), nil
 }
 
 var ops = []connection.Op{
@@ -117,36 +122,43 @@ var ops = []connection.Op{
 	connection.IsNull, connection.Prefix, connection.Contains,
 }
 
-// own adds an application's condition. A mistake in it is the application's, not the client's.
-func (n *narrower) own(c Condition) error {
-	if c.SQL != nil {
-		if len(c.SQL.Text) != len(c.SQL.Values)+1 {
-			return fmt.Errorf("a condition in SQL has %d places for %d values", len(c.SQL.Text)-1, len(c.SQL.Values))
+// checkOwn checks an application's condition. A mistake in it is the application's, not the client's.
+func (n *narrower) checkOwn(leaf connection.Predicate) (connection.Predicate, error) {
+	switch c := leaf.(type) {
+	case connection.Clause:
+		if len(c.Text) != len(c.Values)+1 {
+			return nil, fmt.Errorf("a condition in SQL has %d places for %d values", len(c.Text)-1, len(c.Values))
 		}
-		n.filters = append(n.filters, c.Criterion())
-		return n.each(func(_ *model.Type, _ model.Table, part *connection.Narrowing) error {
-			part.SQL = append(part.SQL, *c.SQL)
-			return nil
-		})
+	case connection.Condition:
+		field := c.Column.Name
+		switch {
+		case !n.canTest(field, c.Op):
+			return nil, fmt.Errorf("a condition cannot test %q of %s with %s; name a field that reads a column", field, n.target.Name, c.Op)
+		case !slices.Contains(ops, c.Op):
+			return nil, fmt.Errorf("the condition on %q has the op %q; give one of %v", field, c.Op, ops)
+		case c.Op == connection.IsNull && (len(c.Values) != 1 || c.Values[0].Kind() != connection.Bool):
+			return nil, fmt.Errorf("the condition IS_NULL on %q takes one Boolean", field)
+		case len(c.Values) != 1 && c.Op != connection.In && c.Op != connection.Contains:
+			return nil, fmt.Errorf("the condition %s on %q takes one value, and has %d", c.Op, field, len(c.Values))
+		}
 	}
-	known := c.Field == model.TypeName
+	return leaf, nil
+}
+
+// canTest reports whether some member has a field, and all that have it can test it with an op.
+func (n *narrower) canTest(field string, op connection.Op) bool {
+	found := field == model.TypeName
 	for _, m := range n.target.Members {
-		if f := m.Type.Field(c.Field); f != nil {
-			byID := f.Role == model.GlobalID || f.Role == model.Relation && f.Target == f.Target.Members[0].Type.ByKey
-			if known = f.Role == model.Column || byID && (c.Op == connection.Eq || len(f.Slots) == 1); !known {
-				break
-			}
+		f := m.Type.Field(field)
+		if f == nil {
+			continue
 		}
+		byID := f.Role == model.GlobalID || f.Role == model.Relation && f.Target == f.Target.Members[0].Type.ByKey
+		testable := f.Role == model.Column || byID && (op == connection.Eq || len(f.Slots) == 1)
+		if !testable {
+			return false
+		}
+		found = true
 	}
-	switch {
-	case !known:
-		return fmt.Errorf("a condition cannot test %q of %s with %s; name a field that reads a column", c.Field, n.target.Name, c.Op)
-	case !slices.Contains(ops, c.Op):
-		return fmt.Errorf("the condition on %q has the op %q; give one of %v", c.Field, c.Op, ops)
-	case c.Op == connection.IsNull && (len(c.Values) != 1 || c.Values[0].Kind() != connection.Bool):
-		return fmt.Errorf("the condition IS_NULL on %q takes one Boolean", c.Field)
-	case len(c.Values) != 1 && c.Op != connection.In && c.Op != connection.Contains:
-		return fmt.Errorf("the condition %s on %q takes one value, and has %d", c.Op, c.Field, len(c.Values))
-	}
-	return n.filter(c)
+	return found
 }

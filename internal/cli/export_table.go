@@ -8,6 +8,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/internal/batch"
 	"github.com/riffle-graphql/riffle/internal/exporttable"
+	"github.com/riffle-graphql/riffle/internal/guard"
 	"github.com/riffle-graphql/riffle/sources/postgres"
 )
 
@@ -16,7 +17,7 @@ func (e *exporter) toTable(ctx context.Context) error {
 	if !ok {
 		return fmt.Errorf("there is no PostgreSQL source %q for the read model; add it with --source %[1]s=postgres://…", e.into.Source)
 	}
-	reach, cancel := context.WithTimeout(ctx, firstContact)
+	reach, cancel := context.WithTimeout(ctx, guard.FirstContact)
 	defer cancel()
 	conn, err := database.Connect(reach)
 	if err != nil {

@@ -5,22 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/config"
+	"github.com/riffle-graphql/riffle/internal/guard"
 	"github.com/riffle-graphql/riffle/internal/telemetry"
 	"github.com/riffle-graphql/riffle/sources/mysql"
 	"github.com/riffle-graphql/riffle/sources/postgres"
 	"github.com/riffle-graphql/riffle/sources/remote"
 	"github.com/riffle-graphql/riffle/sources/sqlite"
 )
-
-// firstContact is how long a source gets to answer a command, when it may be waking.
-const firstContact = 10 * time.Second
 
 // sources holds open sources by name.
 type sources map[string]connection.Source
@@ -86,22 +84,9 @@ func (s sources) close() {
 
 // ping returns the failure of each source that cannot be reached.
 func (s sources) ping(ctx context.Context) map[string]error {
-	ctx, cancel := context.WithTimeout(ctx, firstContact)
-	defer cancel()
-	var mu sync.Mutex
-	var group sync.WaitGroup
-	failures := map[string]error{}
-	for name, source := range s {
-		if pinger, ok := source.(connection.Pinger); ok {
-			group.Go(func() {
-				if err := pinger.Ping(ctx); err != nil {
-					mu.Lock()
-					defer mu.Unlock()
-					failures[name] = fmt.Errorf("cannot use the source %q: %w", name, err)
-				}
-			})
-		}
+	failures := guard.NewSet(slices.Collect(maps.Keys(s)), s, guard.Options{}).Contact(ctx)
+	for name, err := range failures {
+		failures[name] = fmt.Errorf("cannot use the source %q: %w", name, err)
 	}
-	group.Wait()
 	return failures
 }

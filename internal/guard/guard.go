@@ -67,6 +67,11 @@ func New(name string, inner connection.Source, timeout time.Duration, observer O
 	return s
 }
 
+// Capabilities implements [connection.Capable]. Every query reaches the inner source as it is.
+func (s *Source) Capabilities() (connection.Source, []connection.Capability) {
+	return s, connection.CapabilitiesOf(s.inner)
+}
+
 // Hold makes the source fail until verify has passed once.
 func (s *Source) Hold(verify func(context.Context) error) { s.verify.Store(&verify) }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 )
 
-// firstContact is the least time that a source gets to answer at start-up, when it may be waking.
-const firstContact = 10 * time.Second
+// FirstContact is the least time that a source gets to answer at start-up, when it may be waking.
+const FirstContact = 10 * time.Second
 
 // Options configure a [Set].
 type Options struct {
@@ -80,7 +80,7 @@ type Check func(ctx context.Context, joining string, skip []string) error
 // Start pings the sources and checks those that answer. In a degraded start, each of the others fails its
 // reads until it is back and has passed the check.
 func (s *Set) Start(ctx context.Context, check Check) error {
-	patience := firstContact
+	patience := FirstContact
 	if s.options.StartDegraded {
 		patience = 0
 	}
@@ -106,7 +106,7 @@ func (s *Set) Start(ctx context.Context, check Check) error {
 
 // Contact pings the sources, and returns the failures by name. It waits long enough for a source that is waking.
 func (s *Set) Contact(ctx context.Context) map[string]error {
-	return s.each(func(g *Source) error { return g.contact(ctx, firstContact) })
+	return s.each(func(g *Source) error { return g.contact(ctx, FirstContact) })
 }
 
 // contact pings the source itself, even if it is held back. It waits for the source's timeout, or for

@@ -52,7 +52,7 @@ func (p *Part) ID(row []connection.Value) globalid.ID {
 func Page(f *model.Field, sort *model.Sort, descending bool, slots [][]int, sources map[string]connection.Source) (*Layout, error) {
 	l, err := Live(f, sort, descending, slots, sources)
 	if at := f.Connection.ReadModel; at != nil && err == nil {
-		l.Listing = l.WithCopy(readmodel.Copy(f, sort, descending, l.tables), at.Source, sources[at.Source])
+		l.Listing = l.WithCopy(readmodel.Copy(f, sort, descending, l.tables, sources[at.Source]), at.Source, sources[at.Source])
 	}
 	return l, err
 }

@@ -2,7 +2,6 @@ package readmodel
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/model"
@@ -11,6 +10,8 @@ import (
 // reader is the [connection.Copy] of one list.
 type reader struct {
 	table *Table
+	// canFilter is true if the table's source takes an Or.
+	canFilter bool
 	// query is that of every row, with all the columns that any part wants. Origin is the first of them.
 	query  connection.Query
 	sorted int
@@ -24,20 +25,20 @@ type part struct {
 	identity [3]connection.Value
 	typ      string
 	match    []connection.Column
-	pin      string
+	pin      connection.Column
 	// cells says where each value of the part's rows stands in a row of the query.
 	cells []int
 }
 
 // Copy returns the read model of a connection as a copy of a list, whose parts are those of [model.Target.Parts].
-func Copy(f *model.Field, sort *model.Sort, descending bool, parts []connection.Part) connection.Copy {
+func Copy(f *model.Field, sort *model.Sort, descending bool, parts []connection.Part, source connection.Source) connection.Copy {
 	r := &reader{
-		table: Of(f), sorted: len(sort.Keys), byIdentity: map[[3]connection.Value]int{}, keys: map[string][]int{},
+		table: Of(f), canFilter: connection.Can(source, connection.CanFilter), sorted: len(sort.Keys), byIdentity: map[[3]connection.Value]int{}, keys: map[string][]int{},
 		query: connection.Query{Table: f.Connection.ReadModel.Name, Order: Order(sort, descending), Columns: []connection.Column{{Name: OriginColumn}}},
 	}
 	for m, table := range f.Target.Parts() {
 		typ, from := f.Target.Members[m].Type, parts[len(r.parts)]
-		p := part{typ: typ.Name, pin: r.table.nameOf(typ.Name, from.Pin)}
+		p := part{typ: typ.Name, pin: r.column(typ.Name, from.Pin)}
 		p.identity = [3]connection.Value{connection.TextValue(typ.Name), connection.TextValue(table.Shard), connection.TextValue(Origin(table.Source, table.Name))}
 		for _, c := range from.Query.Match {
 			p.match = append(p.match, r.column(p.typ, c))
@@ -106,96 +107,3 @@ func (r *reader) Restore(edges []connection.Edge) error {
 	}
 	return nil
 }
-
-// Queries implements [connection.Copy]. Parts whose conditions come to the same share a query, and as
-// filters name fields, which share columns, that is nearly always all of them.
-func (r *reader) Queries(s connection.Share) ([]*connection.Query, bool) {
-	var queries []*connection.Query
-	var groups [][]int
-	for _, i := range s.Parts {
-		p := &r.parts[i]
-		var where []connection.Condition
-		if len(s.Narrow) > 0 {
-			if len(s.Narrow[i].SQL) > 0 {
-				return nil, false
-			}
-			where = slices.Clone(s.Narrow[i].Where)
-		}
-		for j := range where {
-			where[j].Column = r.column(p.typ, where[j].Column)
-		}
-		at := slices.IndexFunc(queries, func(q *connection.Query) bool {
-			return slices.Equal(q.Match, p.match) && slices.EqualFunc(q.Where, where, sameCondition)
-		})
-		if at < 0 {
-			q := r.query
-			q.Match, q.Where = p.match, where
-			at, queries, groups = len(queries), append(queries, &q), append(groups, nil)
-		}
-		groups[at] = append(groups[at], i)
-	}
-	for i, q := range queries {
-		r.confine(q, groups[i], s.Marks)
-	}
-	return queries, true
-}
-
-func sameCondition(a, b connection.Condition) bool {
-	return a.Column == b.Column && a.Op == b.Op && slices.Equal(a.Values, b.Values)
-}
-
-// confine keeps a query to the rows of some parts, at or below their marks.
-func (r *reader) confine(q *connection.Query, parts []int, marks []connection.Value) {
-	// finest is the last of type, shard and origin that it takes to tell the parts from the others.
-	finest := 0
-	if len(parts) < len(r.parts) {
-		types := connection.Condition{Column: connection.Column{Name: TypeColumn}, Op: connection.In}
-		for _, i := range parts {
-			types.Values = append(types.Values, r.parts[i].identity[0])
-		}
-		if types.Values = slices.Compact(types.Values); len(types.Values) < len(r.keys) {
-			q.Where = append(q.Where, types)
-		}
-		for other := range r.parts {
-			if _, chosen := slices.BinarySearch(parts, other); !chosen {
-				finest = max(finest, r.likeness(other, parts))
-			}
-		}
-	}
-	if len(marks) > 0 {
-		finest = 2
-	}
-	if finest == 0 {
-		return
-	}
-	var clause connection.Clause
-	joiner := "("
-	for _, i := range parts {
-		for j, name := range []string{TypeColumn, ShardColumn, OriginColumn}[:finest+1] {
-			clause.Text, clause.Values = append(clause.Text, joiner+Quote(name)+" = "), append(clause.Values, r.parts[i].identity[j])
-			joiner = " AND "
-		}
-		if len(marks) > 0 {
-			clause.Text, clause.Values = append(clause.Text, joiner+Quote(r.parts[i].pin)+" <= "), append(clause.Values, marks[i])
-		}
-		joiner = " OR "
-	}
-	clause.Text = append(clause.Text, ")")
-	q.SQL = []connection.Clause{clause}
-}
-
-// likeness returns 2 if a part has the type and shard of one of some others, 1 if only the type, and else 0.
-func (r *reader) likeness(part int, others []int) (most int) {
-	a := r.parts[part].identity
-	for _, i := range others {
-		if b := r.parts[i].identity; a[0] == b[0] && a[1] == b[1] {
-			return 2
-		} else if a[0] == b[0] {
-			most = 1
-		}
-	}
-	return most
-}
-
-// Quote returns a name as PostgreSQL reads it.
-func Quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

@@ -186,3 +186,6 @@ func (t *Table) Names(typ *model.Type, slots []int) (names []string) {
 	}
 	return names
 }
+
+// Quote returns a name as PostgreSQL reads it.
+func Quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

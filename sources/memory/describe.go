@@ -40,7 +40,7 @@ func (s *Source) Column(_ context.Context, table string, c connection.Column) (c
 
 // Explain implements [connection.Describer]. No order costs more than another here, so all count as served.
 func (s *Source) Explain(_ context.Context, q *connection.Query) (connection.Plan, error) {
-	if hasSQL(q) {
+	if len(q.SQL) > 0 || q.Through != nil && len(q.Through.SQL) > 0 {
 		return connection.Plan{}, errSQL
 	}
 	if _, err := s.table(q.Table); err != nil {

@@ -6,10 +6,16 @@ import (
 	"slices"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/predicate"
 	"github.com/riffle-graphql/riffle/sources/internal/jsonpath"
 )
 
 var errSQL = errors.New("a memory source has no SQL; use columns and conditions")
+
+// Capabilities implements [connection.Capable].
+func (s *Source) Capabilities() (connection.Source, []connection.Capability) {
+	return s, []connection.Capability{connection.CanCount, connection.CanFilter, connection.CanExists}
+}
 
 // Fetch implements [connection.Source].
 func (s *Source) Fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
@@ -49,96 +55,110 @@ func inside(q *connection.Query, row []connection.Value, bound connection.Bound,
 
 // matching returns the rows of a query, in no order.
 func (s *Source) matching(q *connection.Query, equal []connection.Value) ([][]connection.Value, error) {
-	if hasSQL(q) {
-		return nil, errSQL
+	t, err := s.table(q.Table)
+	if err != nil {
+		return nil, err
 	}
 	var columns []connection.Column
 	for _, key := range q.Order {
 		columns = append(columns, key.Column)
 	}
 	columns = append(columns, q.Columns...)
-	link := q.Through
-	if link == nil {
-		return s.scan(q.Table, columns, withEqual(q.Where, q.Match, equal))
-	}
-	pairs, err := s.scan(link.Table, link.From, withEqual(link.Where, q.Match, equal))
-	if err != nil {
+	where := predicateOf(q, equal)
+	if err := s.checkNames(t, columns, where); err != nil {
 		return nil, err
 	}
 	var rows [][]connection.Value
-	for _, from := range pairs {
-		linked, err := s.scan(q.Table, columns, withEqual(q.Where, link.To, from))
+	for _, stored := range t.Rows {
+		r := row{s, t, stored}
+		passes, err := predicate.Holds(where, r)
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, linked...)
+		if !passes {
+			continue
+		}
+		values := make([]connection.Value, len(columns))
+		for i, c := range columns {
+			values[i], err = r.Value(c)
+			if err != nil {
+				return nil, err
+			}
+		}
+		rows = append(rows, values)
 	}
 	return rows, nil
 }
 
-func hasSQL(q *connection.Query) bool {
-	return len(q.SQL) > 0 || q.Through != nil && len(q.Through.SQL) > 0
-}
-
-func withEqual(where []connection.Condition, columns []connection.Column, values []connection.Value) []connection.Condition {
-	where = slices.Clone(where)
-	for i, c := range columns {
-		where = append(where, connection.Condition{Column: c, Op: connection.Eq, Values: values[i : i+1]})
+// predicateOf returns all that a row of a read must pass. Through a link table, it must have a link to the parent.
+func predicateOf(q *connection.Query, equal []connection.Value) connection.Predicate {
+	var match connection.And
+	for i, c := range q.Match {
+		match = append(match, predicate.Test(c, connection.Eq, equal[i]))
 	}
-	return where
+	link := q.Through
+	if link == nil {
+		return predicate.All(match, predicate.OfQuery(q))
+	}
+	linked := connection.Exists{Table: link.Table, From: link.To, To: link.From, Where: predicate.All(match, predicate.OfLink(link))}
+	return predicate.All(linked, predicate.OfQuery(q))
 }
 
-// scan returns some columns of the rows that pass all of the conditions.
-func (s *Source) scan(table string, columns []connection.Column, where []connection.Condition) ([][]connection.Value, error) {
-	t, err := s.table(table)
+// checkNames fails for a table or a column that does not exist, even if no row would come to it.
+func (s *Source) checkNames(t *table, columns []connection.Column, where connection.Predicate) error {
+	for _, c := range columns {
+		if _, _, err := t.column(c); err != nil {
+			return err
+		}
+	}
+	_, err := predicate.Rewrite(where, func(leaf connection.Predicate) (connection.Predicate, error) {
+		switch leaf := leaf.(type) {
+		case connection.Condition:
+			return leaf, s.checkNames(t, []connection.Column{leaf.Column}, nil)
+		case connection.Exists:
+			related, err := s.table(leaf.Table)
+			if err != nil {
+				return leaf, err
+			}
+			return leaf, errors.Join(s.checkNames(t, leaf.From, nil), s.checkNames(related, leaf.To, leaf.Where))
+		default:
+			return leaf, errSQL
+		}
+	})
+	return err
+}
+
+// row is a stored row, as a [predicate.Row].
+type row struct {
+	source *Source
+	table  *table
+	stored []connection.Value
+}
+
+func (r row) Value(c connection.Column) (connection.Value, error) {
+	at, info, err := r.table.column(c)
+	if err != nil {
+		return connection.Value{}, err
+	}
+	v := r.stored[at]
+	if v.IsNull() || c.Path == "" && info.Kind == r.table.Columns[at].Kind {
+		return v, nil
+	}
+	v, err = jsonpath.Extract([]byte(v.String()), c)
+	if err != nil {
+		return v, connection.Errorf(connection.SourceUnavailable, "column %s: %v", c, err)
+	}
+	return v, nil
+}
+
+func (r row) Table(name string) ([]predicate.Row, error) {
+	t, err := r.source.table(name)
 	if err != nil {
 		return nil, err
 	}
-	kept := t.Rows
-	for _, condition := range where {
-		values, err := t.values(condition.Column, kept)
-		if err != nil {
-			return nil, err
-		}
-		var passed [][]connection.Value
-		for i, v := range values {
-			if condition.Holds(v) {
-				passed = append(passed, kept[i])
-			}
-		}
-		kept = passed
-	}
-	rows := make([][]connection.Value, len(kept))
-	for i := range rows {
-		rows[i] = make([]connection.Value, len(columns))
-	}
-	for j, c := range columns {
-		values, err := t.values(c, kept)
-		if err != nil {
-			return nil, err
-		}
-		for i, v := range values {
-			rows[i][j] = v
-		}
+	rows := make([]predicate.Row, len(t.Rows))
+	for i, stored := range t.Rows {
+		rows[i] = row{r.source, t, stored}
 	}
 	return rows, nil
-}
-
-// values returns what each of the stored rows has in a column.
-func (t *table) values(c connection.Column, rows [][]connection.Value) ([]connection.Value, error) {
-	at, info, err := t.column(c)
-	if err != nil {
-		return nil, err
-	}
-	values := make([]connection.Value, len(rows))
-	for i, row := range rows {
-		v := row[at]
-		if !v.IsNull() && (c.Path != "" || info.Kind != t.Columns[at].Kind) {
-			if v, err = jsonpath.Extract([]byte(v.String()), c); err != nil {
-				return nil, connection.Errorf(connection.SourceUnavailable, "column %s: %v", c, err)
-			}
-		}
-		values[i] = v
-	}
-	return values, nil
 }

@@ -21,6 +21,9 @@ type question struct {
 
 func newQuestion(read connection.Read, timeDigits int) (*question, error) {
 	query := read.Query
+	if query.Filter != nil {
+		return nil, errors.New("a service takes only conditions that all apply")
+	}
 	if len(query.SQL) > 0 || query.Through != nil {
 		return nil, errors.New("a service takes neither SQL nor link tables")
 	}

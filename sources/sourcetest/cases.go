@@ -12,7 +12,7 @@ const all = 1000
 // directions holds every way that a key can run.
 var directions = []connection.Direction{{}, {Descending: true, NullsFirst: true}, {NullsFirst: true}, {Descending: true}}
 
-// topic is a set of reads that test one duty of a source.
+// topic is a set of reads that test one duty of a source. They all need the same capabilities.
 type topic struct {
 	name  string
 	needs Feature
@@ -33,6 +33,9 @@ func (ref reference) topics() []topic {
 		{name: "links", needs: Through, reads: ref.linkReads()},
 		{name: "lists", needs: Lists, reads: listReads()},
 		{name: "JSON", needs: JSON, reads: ref.jsonReads()},
+		{name: "filters", reads: ref.filterReads()},
+		{name: "filters of links", needs: Through, reads: ref.linkFilterReads()},
+		{name: "related rows", reads: ref.existsReads()},
 	}
 }
 

@@ -163,26 +163,52 @@ func (ref reference) matching(q *connection.Query, equal []connection.Value) []r
 		match = append(match, where(c, connection.Eq, equal[i]))
 	}
 	if q.Through == nil {
-		return ref.filter(q.Table, append(match, q.Where...))
+		return ref.filter(q.Table, append(match, q.Where...), q.Filter)
 	}
-	links := ref.filter(q.Through.Table, append(match, q.Through.Where...))
-	return slices.DeleteFunc(ref.filter(q.Table, q.Where), func(r record) bool {
+	links := ref.filter(q.Through.Table, append(match, q.Through.Where...), q.Through.Filter)
+	return slices.DeleteFunc(ref.filter(q.Table, q.Where, q.Filter), func(r record) bool {
 		return !slices.ContainsFunc(links, func(link record) bool { return link[q.Through.From[0]].value == r[q.Through.To[0]].value })
 	})
 }
 
-func (ref reference) filter(table string, conditions []connection.Condition) []record {
-	records := slices.Clone(ref[table])
+func (ref reference) filter(table string, conditions []connection.Condition, filter connection.Predicate) []record {
+	all := connection.And{filter}
 	for _, c := range conditions {
+		all = append(all, c)
+	}
+	return slices.DeleteFunc(slices.Clone(ref[table]), func(r record) bool { return !ref.holds(all, r) })
+}
+
+func (ref reference) holds(p connection.Predicate, r record) bool {
+	switch p := p.(type) {
+	case connection.And:
+		return !slices.ContainsFunc(p, func(operand connection.Predicate) bool { return !ref.holds(operand, r) })
+	case connection.Or:
+		return slices.ContainsFunc(p, func(operand connection.Predicate) bool { return ref.holds(operand, r) })
+	case connection.Not:
+		return !ref.holds(p.Operand, r)
+	case connection.Exists:
+		return slices.ContainsFunc(ref[p.Table], func(other record) bool { return related(p, r, other) && ref.holds(p.Where, other) })
+	case connection.Condition:
 		var operands []point
-		for _, v := range c.Values {
-			if p, ok := place(v, c.Column.Kind); ok {
-				operands = append(operands, p)
+		for _, v := range p.Values {
+			if operand, ok := place(v, p.Column.Kind); ok {
+				operands = append(operands, operand)
 			}
 		}
-		records = slices.DeleteFunc(records, func(r record) bool { return !passes(r[c.Column], c, operands) })
+		return passes(r[p.Column], p, operands)
 	}
-	return records
+	return true
+}
+
+func related(e connection.Exists, r, other record) bool {
+	for i, from := range e.From {
+		a, b := r[from], other[e.To[i]]
+		if a.null || b.null || a.compare(b.point) != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // accepted lists the outcomes of comparing a cell with an operand that pass each test.

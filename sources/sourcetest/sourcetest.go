@@ -1,4 +1,4 @@
-// Package sourcetest checks that a [connection.Source] keeps its contract.
+// Package sourcetest checks that a [connection.Source] keeps its contract. It is for the authors of sources.
 //
 // Load [Tables] into the store, open the source on it, and call [Check]:
 //
@@ -35,12 +35,12 @@ const (
 
 // Check reads [Tables] from a source in many ways, and compares the answers with its own. Its error
 // lists the first few faults under each topic, with the read that shows each. It leaves out the
-// features that are named.
+// features that are named, and checks only the capabilities that the source declares.
 func Check(ctx context.Context, source connection.Source, without ...Feature) error {
 	c := &checker{source: source, ref: newReference(), faults: map[string][]error{}}
 	var sample []connection.Read
 	for _, t := range c.ref.topics() {
-		if slices.Contains(without, t.needs) {
+		if slices.Contains(without, t.needs) || !connection.Can(source, t.reads[0].Query.Needs()...) {
 			continue
 		}
 		// A source may treat a lone read in another way than one of many.
@@ -200,8 +200,11 @@ func describe(reads ...connection.Read) string {
 		for _, c := range q.Where {
 			fmt.Fprintf(&b, ", where %s %s %s", c.Column, c.Op, spell(c.Values))
 		}
+		if q.Filter != nil {
+			fmt.Fprintf(&b, ", filter %s", spellPredicate(q.Filter))
+		}
 		if q.Through != nil {
-			fmt.Fprintf(&b, ", through %s where %v", q.Through.Table, q.Through.Where)
+			fmt.Fprintf(&b, ", through %s where %v and %s", q.Through.Table, q.Through.Where, spellPredicate(q.Through.Filter))
 		}
 		if len(q.Match) > 0 {
 			fmt.Fprintf(&b, ", match %v with %s", q.Match, spell(read.Equal))

@@ -21,7 +21,7 @@ type List struct {
 	Field      string
 	Parent     reflect.Value
 	Args       bind.Arguments
-	Conditions []bind.Condition
+	Conditions []connection.Predicate
 }
 
 // EdgeOf puts the edge that a row has in a list into a Go variable. Its errors are fit for clients.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 
-	"github.com/riffle-graphql/riffle/internal/bind"
+	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/model"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
@@ -20,7 +20,7 @@ import (
 type Ask struct {
 	// Parent is the object that the field belongs to. It is not valid at the root.
 	Parent     reflect.Value
-	Conditions []bind.Condition
+	Conditions []connection.Predicate
 	Mode       Mode
 	// Into is the Go variable that takes the field's value. On the direct path it stays as it is.
 	Into reflect.Value

@@ -34,7 +34,7 @@ type Invocation struct {
 
 // Overrides are what an application's code adds to a field as the client wrote it.
 type Overrides struct {
-	Conditions []bind.Condition
+	Conditions []connection.Predicate
 	// Arguments replace the client's arguments of the same names.
 	Arguments bind.Arguments
 }
