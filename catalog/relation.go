@@ -43,7 +43,7 @@ func (b *builder) target(name string, at *ast.Position) *model.Target {
 func (b *builder) share(target *model.Target) *model.Target {
 	key := target.Name
 	for _, m := range target.Members {
-		key += fmt.Sprint(" ", m.Type.Name, m.Match)
+		key += fmt.Sprint(" ", m.Type.Name, m.Match, m.MatchClaims)
 	}
 	if b.targets[key] == nil {
 		b.targets[key] = target
@@ -227,6 +227,7 @@ func (b *builder) findBy(f *model.Field, u use, m *model.Member) bool {
 		if ok && len(m.Match) != 1 {
 			b.add(u.Position, "a claim is one value, and the key of %s has %d; say which field it equals", m.Type.Name, len(m.Match))
 		}
+		m.MatchClaims = 1
 		f.By = append(f.By, model.FindBy{Claim: u.text("claim")})
 	}
 	for _, arg := range f.Definition.Arguments {

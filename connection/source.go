@@ -57,6 +57,8 @@ type Query struct {
 	// Filter holds the tests that Where and SQL cannot, such as an Or. It is nil unless the source has
 	// declared [CanFilter].
 	Filter Predicate
+	// MatchClaims counts the leading columns of Match whose values are claims. See [Condition.Claim].
+	MatchClaims int
 }
 
 // Width returns the number of values in a row.
@@ -153,6 +155,9 @@ type Condition struct {
 	Column Column
 	Op     Op
 	Values []Value
+	// Claim marks an Eq or In whose values are a caller's claims. It matters to a source whose equality
+	// is looser than its tables' authors chose, as MySQL's is for text: "acme" must not find "ACME".
+	Claim bool
 }
 
 // Holds reports whether a column's value passes the test, comparing as [Compare] does.
@@ -192,6 +197,8 @@ func (v Value) equals(stored Value) bool {
 type Clause struct {
 	Text   []string
 	Values []Value
+	// Claims names the claim that each value is. It is nil if the values are an application's own.
+	Claims []string
 }
 
 // Link is the table between the two sides of a many-to-many relation. It has at most one row for a pair.

@@ -26,7 +26,7 @@ func (n *narrower) add(r *model.Restriction, part *connection.Narrowing, where *
 	if r == nil {
 		return nil
 	}
-	clause := connection.Clause{Text: r.SQL}
+	clause := connection.Clause{Text: r.SQL, Claims: r.Claims}
 	for _, name := range r.Claims {
 		v := claimValue(n.claim(name))
 		values := []connection.Value{v}
@@ -41,9 +41,9 @@ func (n *narrower) add(r *model.Restriction, part *connection.Narrowing, where *
 		case len(values) == 0:
 			part.Exclude = true
 		case len(values) == 1:
-			*where = append(*where, connection.Condition{Column: r.Field.Column(), Op: connection.Eq, Values: values})
+			*where = append(*where, connection.Condition{Column: r.Field.Column(), Op: connection.Eq, Values: values, Claim: true})
 		default:
-			*where = append(*where, connection.Condition{Column: r.Field.Column(), Op: connection.In, Values: values})
+			*where = append(*where, connection.Condition{Column: r.Field.Column(), Op: connection.In, Values: values, Claim: true})
 		}
 	}
 	if r.Field == nil {

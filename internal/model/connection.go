@@ -95,7 +95,7 @@ func orderByKey(q *connection.Query, t *Type, slots []int, descending bool) []in
 }
 
 func (t *Target) query(m Member, table Table) *connection.Query {
-	q := &connection.Query{Table: table.Name, Match: m.Type.ColumnsAt(m.Match), SQL: table.clauses()}
+	q := &connection.Query{Table: table.Name, Match: m.Type.ColumnsAt(m.Match), MatchClaims: m.MatchClaims, SQL: table.clauses()}
 	if through := t.Through; through != nil {
 		link, _ := through.Beside(table)
 		q.Match = through.Type.ColumnsAt(through.Match)

@@ -184,6 +184,8 @@ func (t *Target) Parts() iter.Seq2[int, Table] {
 type Member struct {
 	Type  *Type
 	Match []int
+	// MatchClaims counts the leading slots of Match whose values are claims.
+	MatchClaims int
 }
 
 // Through is the link type of a many-to-many. Its slots Match equal the parent's key, and To the target's.

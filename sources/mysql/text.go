@@ -16,6 +16,7 @@ func texts(c *sqlsource.Column, collation string) {
 	c.Stored, c.Fit, c.Keyed = connection.Text, fitText, true
 	if !slices.Contains(byteOrders, collation) {
 		ownOrder(c, "it has the collation "+collation+"; give the column utf8mb4_0900_bin, or on MariaDB utf8mb4_nopad_bin")
+		c.Spelled = spelledIn(collation)
 		seeks := !strings.HasSuffix(collation, "_bin")
 		c.Prefix = func(w *sqlsource.Writer, column, prefix string) {
 			if exactPrefix(w, column, prefix); seeks {
@@ -53,5 +54,48 @@ func fitText(v connection.Value) sqlsource.Fitted {
 var escapeLike = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
 
 func exactPrefix(w *sqlsource.Writer, column, prefix string) {
-	w.SQL("LEFT(CAST(CONVERT(", column, " USING utf8mb4) AS BINARY), ").Int(len(prefix)).SQL(") = ").Bind("", connection.BytesValue([]byte(prefix)))
+	w.SQL("LEFT(", utf8Bytes.Of(column), ", ").Int(len(prefix)).SQL(") = ").Bind("", connection.BytesValue([]byte(prefix)))
+}
+
+// utf8Bytes gives text as bytes, which no collation applies to.
+const utf8Bytes sqlsource.Template = "CAST(CONVERT({} USING utf8mb4) AS BINARY)"
+
+// spelledIn returns an exact test of equality for a column in a collation. The collation's own equality
+// seeks in the index, and a test of the bytes then drops "ACME" and "acme " from the rows for "acme".
+func spelledIn(collation string) func(*sqlsource.Writer, string, []connection.Value) {
+	return func(w *sqlsource.Writer, column string, values []connection.Value) {
+		equalsAny(w, column, values, func(v connection.Value) { w.Bind(inCollation(collation, v), v) })
+		w.SQL(" AND ")
+		sameBytes(w, column, values)
+	}
+}
+
+func sameBytes(w *sqlsource.Writer, column string, values []connection.Value) {
+	equalsAny(w, utf8Bytes.Of(column), values, func(v connection.Value) { w.Bind("", connection.BytesValue([]byte(v.String()))) })
+}
+
+func equalsAny(w *sqlsource.Writer, sql string, values []connection.Value, bind func(connection.Value)) {
+	if len(values) == 1 {
+		w.SQL(sql, " = ")
+		bind(values[0])
+		return
+	}
+	w.SQL(sql, " IN (")
+	for i, v := range values {
+		if i > 0 {
+			w.SQL(", ")
+		}
+		bind(v)
+	}
+	w.SQL(")")
+}
+
+// inCollation is a parameter for text that a column's character set may lack, such as an emoji in latin1.
+// The server would refuse the comparison. Converted, such a character becomes "?", so test the bytes too.
+func inCollation(collation string, v connection.Value) sqlsource.Template {
+	charset, _, _ := strings.Cut(collation, "_")
+	if charset == "utf8mb4" || charset == "binary" || !beyondASCII(v) {
+		return ""
+	}
+	return sqlsource.Template("CONVERT({} USING " + charset + ") COLLATE " + collation)
 }

@@ -66,7 +66,7 @@ func newColumn(sql string, d declared, f flavor) *sqlsource.Column {
 		// Without CONCAT, MySQL misreads the parameter of a prepared statement.
 		c.Fit, c.Param, c.Output = fitDuration, "CAST(CONCAT({}) AS TIME(6))", asText
 	case "enum":
-		enum(c, labels(d.full))
+		enum(c, labels(d.full), d.collation)
 	case "set": // which would sort as a number, and compare as text
 		c.SQL, c.NoIndex = "CONCAT("+sql+")", "is a set, whose index is not in the order of its text"
 		texts(c, d.collation)

@@ -11,6 +11,8 @@ type Type struct {
 	Stored connection.Kind
 	// Fit finds the place among stored values of a value that compares with the column's kind.
 	Fit func(connection.Value) Fitted
+	// FitEqual, if set, replaces Fit in tests of equality. An enum's label needs no known rank for those.
+	FitEqual func(connection.Value) Fitted
 	// Compare orders stored values as the engine does. It is nil if only the engine knows.
 	Compare func(a, b connection.Value) int
 	// Lift, if set, reads a stored value other than NULL. A key must be one that Fit gives back exactly.
@@ -26,6 +28,10 @@ type Type struct {
 	Carry, Output Template
 	// Test, if set, writes a comparison in place of the plain operator.
 	Test func(w *Writer, column, op string, v connection.Value)
+	// Spelled, if set, writes a test that the column is spelled exactly as one of the values. It is for text
+	// that the engine compares loosely by default. Claims use it, and with AlwaysSpelled so does every equality.
+	Spelled       func(w *Writer, column string, values []connection.Value)
+	AlwaysSpelled bool
 	// Prefix writes a test for a prefix. It is nil if a range of bytes does that.
 	Prefix func(w *Writer, column, prefix string)
 	// Contains writes a test that a list holds an item.
@@ -47,13 +53,37 @@ type Column struct {
 
 	// unlearned is true if the type depends on values, and the column had none.
 	unlearned bool
+	// claimed is true if the values that it is compared with are claims.
+	claimed bool
 }
 
 // fit places any value but NULL among the column's stored values.
 func (c *Column) fit(v connection.Value) Fitted {
-	converted, ok := v.Convert(c.Info.Kind)
+	convert := connection.Value.Convert
+	if c.claimed {
+		convert = convertClaim
+	}
+	converted, ok := convert(v, c.Info.Kind)
 	if !ok {
 		return Fitted{Place: Nowhere}
 	}
 	return c.Fit(converted)
+}
+
+// forEquality returns the column as tests of equality use it, with claims or with other values.
+func (c *Column) forEquality(claims bool) *Column {
+	if !claims && c.FitEqual == nil {
+		return c
+	}
+	tested := *c
+	tested.claimed = claims
+	if c.FitEqual != nil {
+		tested.Fit = c.FitEqual
+	}
+	return &tested
+}
+
+// bySpelling reports whether tests of equality go through Spelled.
+func (c *Column) bySpelling() bool {
+	return c.Spelled != nil && (c.AlwaysSpelled || c.claimed && c.Info.Kind == connection.Text)
 }

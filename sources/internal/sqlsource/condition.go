@@ -31,6 +31,10 @@ var comparisons = map[connection.Op]operator{
 	connection.Gt: greater, connection.Gte: atLeast, connection.Lt: less, connection.Lte: atMost,
 }
 
+func (op operator) isEquality() bool {
+	return op == equal || op == unequal || op == among || op == notAmong
+}
+
 func (op operator) upward() bool  { return op == greater || op == atLeast }
 func (op operator) isRange() bool { return op.upward() || op == less || op == atMost }
 
@@ -64,6 +68,9 @@ func compare(c *Column, op operator, f Fitted) test {
 }
 
 func appendTests(tests []test, c *Column, cond connection.Condition) []test {
+	if cond.Op == connection.Eq || cond.Op == connection.Ne || cond.Op == connection.In {
+		c = c.forEquality(cond.Claim)
+	}
 	switch v := cond.Values[0]; cond.Op {
 	case connection.IsNull:
 		if v.Bool() {

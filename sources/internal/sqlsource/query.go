@@ -109,6 +109,9 @@ func (s *Source) resolve(ctx context.Context, from *connection.Query) (*query, e
 	if r.err != nil {
 		return nil, r.err
 	}
+	for i, c := range q.match {
+		q.match[i] = c.forEquality(i < from.MatchClaims)
+	}
 	q.settle()
 	r.outline(q, from)
 	q.path, err = s.path(ctx, &q.shape)
@@ -149,7 +152,7 @@ func (r *resolver) through(q *query, from *connection.Query) {
 
 func (c *Column) ordersAs(other *Column) bool {
 	return c.Info.Kind == other.Info.Kind && c.Stored == other.Stored && c.Info.Collation == other.Info.Collation &&
-		c.Carry == other.Carry
+		c.Carry == other.Carry && slices.Equal(c.Info.Enum, other.Info.Enum)
 }
 
 // settle works out what the tests imply.

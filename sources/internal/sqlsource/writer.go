@@ -98,6 +98,8 @@ func (w *Writer) test(t test) {
 		c.Prefix(w, c.SQL, t.value.String())
 	case t.op == contains:
 		c.Contains(w, c.SQL, t.value)
+	case t.op.isEquality() && c.bySpelling():
+		w.spelled(t)
 	case t.op == among || t.op == notAmong:
 		w.among(t)
 	case c.Test != nil:
@@ -105,6 +107,18 @@ func (w *Writer) test(t test) {
 	default:
 		w.SQL(c.SQL, " ", string(t.op), " ").Bind(c.Param, t.value)
 	}
+}
+
+func (w *Writer) spelled(t test) {
+	values := t.values
+	if t.op == equal || t.op == unequal {
+		values = []connection.Value{t.value}
+	}
+	if t.op == unequal || t.op == notAmong {
+		w.SQL("(NOT (")
+		defer w.SQL("))")
+	}
+	t.column.Spelled(w, t.column.SQL, values)
 }
 
 func (w *Writer) among(t test) {
