@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gobuffalo/flect"
 	"github.com/gosimple/unidecode"
 
 	"github.com/riffle-graphql/riffle/internal/model"
@@ -33,36 +32,9 @@ func (w words) plus(more ...string) words { return slices.Concat(w, more) }
 
 func (w words) last() string { return w[len(w)-1] }
 
-// flect goes by endings, so that "price" is as uncountable as "rice". These are the words that it gets wrong.
-var (
-	unchanging = regexp.MustCompile(`(\d|data|media|information|equipment|money|staff|sheep|fish|deer)$`)
-	notPlural  = regexp.MustCompile(`(ss|data|media|\bsms|\bdns|\bgps|\bos)$`)
-	plainS     = regexp.MustCompile(`^(menu|sku|cpu|gpu)s$`)
-)
+func (w words) plural() words { return w.inflected(plural) }
 
-func (w words) plural() words {
-	return w.inflected(func(word string) string {
-		if unchanging.MatchString(word) {
-			return word
-		}
-		if plural := flect.Pluralize(word); plural != word || strings.HasSuffix(word, "s") {
-			return plural
-		}
-		return word + "s"
-	})
-}
-
-func (w words) singular() words {
-	return w.inflected(func(word string) string {
-		switch {
-		case notPlural.MatchString(word):
-			return word
-		case plainS.MatchString(word):
-			return strings.TrimSuffix(word, "s")
-		}
-		return flect.Singularize(word)
-	})
-}
+func (w words) singular() words { return w.inflected(singular) }
 
 func (w words) inflected(inflect func(string) string) words {
 	if last := strings.ToLower(inflect(w.last())); last != "" {

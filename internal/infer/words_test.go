@@ -14,6 +14,14 @@ func TestNouns(t *testing.T) {
 		"menus": {"Menu", "menus"}, "taxes": {"Tax", "taxes"}, "archives": {"Archive", "archives"}, "responses": {"Response", "responses"},
 		"areas": {"Area", "areas"}, "skus": {"Sku", "skus"}, "ads": {"Ad", "ads"}, "news": {"News", "news"},
 		"quota": {"Quota", "quotas"}, "caches": {"Cache", "caches"}, "sales_2024": {"Sales2024", "sales2024"},
+		"internal_ids": {"InternalId", "internalIds"}, "banned_ips": {"BannedIp", "bannedIps"}, "custom_dns": {"CustomDns", "customDns"},
+		"wp_postmeta": {"WpPostmeta", "wpPostmeta"}, "area": {"Area", "areas"}, "categoria": {"Categoria", "categorias"},
+		"criteria": {"Criterion", "criteria"}, "user_info": {"UserInfo", "userInfos"}, "todos": {"Todo", "todos"}, "video": {"Video", "videos"},
+		"heroes": {"Hero", "heroes"}, "curves": {"Curve", "curves"}, "drives": {"Drive", "drives"}, "saves": {"Save", "saves"},
+		"shelves": {"Shelf", "shelves"}, "knives": {"Knife", "knives"}, "cafe": {"Cafe", "cafes"}, "staff": {"Staff", "staff"},
+		"canvas": {"Canvas", "canvases"}, "canvases": {"Canvas", "canvases"}, "specimen": {"Specimen", "specimens"},
+		"premiums": {"Premium", "premiums"}, "calories": {"Calorie", "calories"}, "epochs": {"Epoch", "epochs"},
+		"indexes": {"Index", "indices"}, "persons": {"Person", "people"},
 	} {
 		noun := split(table).singular()
 		if got := [2]string{noun.pascal(), noun.plural().camel()}; got != want {
