@@ -40,10 +40,12 @@ func isOurs(d *ast.Directive) bool { return ours.Directives.ForName(d.Name) != n
 func (b *builder) checkDirectives(list *ast.DirectiveList, location ast.DirectiveLocation, owner string) {
 	seen, written := map[string]bool{}, len(*list)
 	*list = slices.DeleteFunc(*list, func(d *ast.Directive) bool {
-		def := ours.Directives.ForName(d.Name)
+		def := b.declaration(d.Name)
 		switch {
 		case def == nil:
-			return !b.checkForeign(d, location, owner)
+			return !b.checkForeign(d, owner)
+		case d.Name == "key" && location != ast.LocationObject:
+			b.add(d.Position, "Riffle serves @key on object types only; move it to each of them")
 		case !slices.Contains(def.Locations, location):
 			b.add(d.Position, "@%s does not belong on %s; it goes on %s", d.Name, places[location], places[def.Locations[0]])
 		case seen[d.Name] && !def.IsRepeatable:
@@ -73,7 +75,7 @@ var places = map[ast.DirectiveLocation]string{
 	ast.LocationInputFieldDefinition: "an input field",
 }
 
-func (b *builder) checkForeign(d *ast.Directive, location ast.DirectiveLocation, owner string) bool {
+func (b *builder) checkForeign(d *ast.Directive, owner string) bool {
 	switch {
 	case slices.Contains(standard, d.Name):
 		return true
@@ -86,8 +88,6 @@ func (b *builder) checkForeign(d *ast.Directive, location ast.DirectiveLocation,
 	case isFederation(d):
 		if !b.Federation {
 			b.add(d.Position, "@%s is a directive of Apollo Federation; serve the schema with --federation, or remove it", d.Name)
-		} else if d.Name == "key" && location != ast.LocationObject {
-			b.add(d.Position, "Riffle serves @key on object types only; move it to each of them")
 		}
 		return b.Federation
 	}

@@ -43,11 +43,11 @@ func (b *builder) addEntityKeys(t *model.Type) {
 	}
 	for _, d := range def.Directives.ForNames("key") {
 		u := use{d}
-		if !u.has("fields") || strings.TrimSpace(u.text("fields")) == "" || strings.Contains(u.text("fields"), "{") {
+		if strings.Contains(u.text("fields"), "{") {
 			b.add(d.Position, "@key needs fields: the names of one or more of the type's own columns, between spaces")
 			continue
 		}
-		names := strings.Fields(strings.ReplaceAll(u.text("fields"), ",", " "))
+		names := keyFields(u)
 		slots, ok := b.slots(t, names, d.Position)
 		if !ok {
 			continue
@@ -71,6 +71,10 @@ func (b *builder) addEntityKeys(t *model.Type) {
 	if len(t.Tables) == 0 && t != b.model.Query {
 		b.checkStub(t)
 	}
+}
+
+func keyFields(key use) []string {
+	return strings.Fields(strings.ReplaceAll(key.text("fields"), ",", " "))
 }
 
 // checkStub checks another subgraph's entity, of which Riffle knows only what the gateway sends.
@@ -104,7 +108,7 @@ func (b *builder) federate() {
 			def.Directives = append(def.Directives, &ast.Directive{Name: "shareable"})
 		}
 	}
-	b.model.Subgraph = `extend schema @link(url: "https://specs.apollo.dev/federation/v2.3", import: ["@` +
+	b.model.Subgraph = `extend schema @link(url: "https://specs.apollo.dev/federation/v` + b.federationVersion() + `", import: ["@` +
 		strings.Join(federationDirectives, `", "@`) + "\"])\n\n" +
 		printSDL(b.publicDocument(func(d *ast.Directive) bool { return isOurs(d) || d.Name == "link" }))
 

@@ -33,6 +33,7 @@ func Load(files []File, options Options) (*Catalog, error) {
 	b.checkRules()
 	b.buildTypes()
 	b.checkLeftovers()
+	b.checkComposition()
 	c := &Catalog{model: b.model, warnings: b.warnings}
 	if len(b.Problems) == 0 {
 		b.publish(c)
