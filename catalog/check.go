@@ -21,6 +21,8 @@ type CheckOptions struct {
 	Skip []string
 	// SkipReadModels leaves read models unchecked, as when one is about to be built.
 	SkipReadModels bool
+	// MaxCost, if set, is the server's limit on the rows of one request. A connection that offers more draws a warning.
+	MaxCost int
 }
 
 // Report is what a check found. The schema can be served if Errors is empty.

@@ -48,7 +48,7 @@ func TestCheck(t *testing.T) {
 					t.Fatalf("Load gave %v", err)
 				}
 				sources := map[string]connection.Source{"main": source, "other": source, "down": source, "api": probed{service{source}}}
-				options := catalog.CheckOptions{Thorough: c.has("thorough"), AllowMissingIndex: c.has("allow-missing-index"), Skip: []string{"down"}}
+				options := catalog.CheckOptions{Thorough: c.has("thorough"), AllowMissingIndex: c.has("allow-missing-index"), Skip: []string{"down"}, MaxCost: 50_000}
 				report := loaded.Check(t.Context(), sources, options)
 				c.expect(t, engine, versioned.ReplaceAllString(show(report), ""))
 				if c.has("remedies") {

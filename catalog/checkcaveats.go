@@ -41,7 +41,7 @@ func (t *tableFacts) note(caveat connection.Caveat) {
 	case caveat.Unindexed != nil:
 		t.orderCaveats = append(t.orderCaveats, caveat)
 	default:
-		t.checker.Warnings.add(t.table.Position, "%s %s", t, caveat.Message)
+		t.checker.Warnings.addCaveat(t.table.Position, t.String(), caveat.Message)
 	}
 }
 

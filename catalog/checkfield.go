@@ -21,13 +21,52 @@ func (k *checker) checkField(f *model.Field) {
 		}
 	}
 	if f.Connection == nil {
+		k.checkOverlap(f, tables)
 		return
 	}
+	k.checkCost(f)
 	for _, sort := range f.Connection.Sorts {
 		k.checkOrder(f, sort, tables)
 	}
 	k.checkFilters(f, tables)
 	k.checkMembers(f)
+}
+
+// checkOverlap warns of a field that gives one row of several types by a value that more than one of them may have:
+// with a post 7 and a photo 7, target_id = 7 is always the same one of them.
+func (k *checker) checkOverlap(f *model.Field, tables []*tableFacts) {
+	// Rows that point back at the owner are all its own. Only a pointer to them is ambiguous.
+	if f.Role == model.Relation && slices.Equal(f.Slots, f.Owner.Key) {
+		return
+	}
+	var overlapping []string
+	for _, m := range f.Target.Members {
+		isUUID := func(slot int) bool {
+			stored := func(t *tableFacts) bool { return t.typ == m.Type && t.columns[slot].Kind == connection.UUID }
+			return m.Type.Columns[slot].Kind == connection.UUID || slices.ContainsFunc(tables, stored)
+		}
+		if !slices.ContainsFunc(m.Match, isUUID) {
+			overlapping = append(overlapping, m.Type.Name)
+		}
+	}
+	if len(overlapping) > 1 {
+		k.Warnings.add(f.Definition.Position, "%s gives one %s, and always the same type where more than one has a row with that value; "+
+			"unless their values never overlap, give each type a field of its own", f.Path(), either(overlapping))
+	}
+}
+
+// checkCost warns of a page that the connection offers and the cost limit refuses. Skipped rows count as read.
+func (k *checker) checkCost(f *model.Field) {
+	limits, at := f.Connection.Limits, f.Definition.Position
+	switch {
+	case k.MaxCost == 0:
+	case limits.MaxSize > k.MaxCost:
+		k.Warnings.add(at, "%s has maxSize %d, and a query that reads over %d rows is refused; lower maxSize, or raise --max-cost",
+			f.Path(), limits.MaxSize, k.MaxCost)
+	case limits.MaxSkip+limits.MaxSize > k.MaxCost:
+		k.Warnings.add(at, "%s has maxSkip %d, and a query that reads or skips over %d rows is refused; lower maxSkip to %d, or raise --max-cost",
+			f.Path(), limits.MaxSkip, k.MaxCost, k.MaxCost-limits.MaxSize)
+	}
 }
 
 // checkSource reports whether the table's source can do what the field asks of it.

@@ -152,14 +152,26 @@ func (t *tableFacts) checkColumn(ctx context.Context, f *model.Field) {
 	if f.Definition.Type.NonNull && info.Nullable && !f.Hidden && !t.info.View && c.SQL+c.Path == "" && !slices.Contains(t.typ.Key, f.Slots[0]) {
 		t.Warnings.add(at, "%s is non-null, and %q of %s allows NULL, which would fail its row; remove the !", f.Path(), c, t)
 	}
-	if f.Scalar.Format != model.Enum || info.Enum == nil {
-		return
+	if f.Scalar.Depth > 0 && f.Scalar.Depth < info.Dimensions {
+		t.Warnings.add(at, "%s is %s, and %q of %s is declared with %d dimensions, which would fail the field; make it %s",
+			f.Path(), f.Definition.Type, c, t, info.Dimensions, model.ListOf(f.Scalar.Name, info))
 	}
-	for _, label := range info.Enum {
-		if _, ok := f.Scalar.Names[label]; !ok {
-			t.Errors.add(at, "%q of %s can be %q, and no value of %s is stored as that; add one, with @stored(as: %q)",
-				c, t, label, f.Scalar.Name, label)
-		}
+	if f.Scalar.Format == model.Enum {
+		t.checkLabels(f, info.Enum)
+	}
+}
+
+// checkLabels only warns of a label that the enum lacks, so that a migration which adds one stops no server from starting.
+// An enum that has none of the labels is a mistake in the schema.
+func (t *tableFacts) checkLabels(f *model.Field, labels []string) {
+	unknown := slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return f.Scalar.Names[label] != "" })
+	problems := &t.Warnings
+	if len(unknown) == len(labels) {
+		problems = &t.Errors
+	}
+	for _, label := range unknown {
+		problems.add(f.Definition.Position, "%q of %s can be %q, which would fail %s, since no value of %s is stored as that; add one, with @stored(as: %[3]q)",
+			f.Column(), t, label, f.Path(), f.Scalar.Name)
 	}
 }
 

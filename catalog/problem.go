@@ -14,6 +14,8 @@ type Problem struct {
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
 	Message string `json:"message"`
+	// Kind is the same in problems that differ only in what they are about. Its text may change in any release.
+	Kind string `json:"-"`
 }
 
 func (p Problem) String() string {
@@ -34,12 +36,32 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
+// ByKind groups like problems, in the order in which each kind first comes.
+func (ps Problems) ByKind() []Problems {
+	var groups []Problems
+	for _, p := range ps {
+		i := slices.IndexFunc(groups, func(group Problems) bool { return group[0].Kind == p.Kind })
+		if i < 0 {
+			groups = append(groups, Problems{p})
+		} else {
+			groups[i] = append(groups[i], p)
+		}
+	}
+	return groups
+}
+
 func (ps *Problems) add(at *ast.Position, format string, args ...any) {
-	p := Problem{Message: fmt.Sprintf(format, args...)}
+	p := Problem{Message: fmt.Sprintf(format, args...), Kind: format}
 	if at != nil && at.Src != nil {
 		p.File, p.Line = at.Src.Name, at.Line
 	}
 	*ps = append(*ps, p)
+}
+
+// addCaveat adds what a source says of a subject, such as a table. Each message is a kind of its own.
+func (ps *Problems) addCaveat(at *ast.Position, subject, message string) {
+	ps.add(at, "%s %s", subject, message)
+	(*ps)[len(*ps)-1].Kind = message
 }
 
 // sorted also drops repeats, which come from a sort or a filter that several connections share.

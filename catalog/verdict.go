@@ -235,7 +235,7 @@ func (k *checker) report(t *trial) {
 	if unindexed && !t.lookup && t.Filter == "" && t.Order != "pin" && (t.Status == Indexed || t.Status == Prefix) {
 		t.Status, t.Index, t.Remedy = Scan, "", "the table "+caveat.Message
 		if !t.scan {
-			k.Warnings.add(t.at, "%s: in %s, %s %s", t.Connection, order, t.facts, caveat.Message)
+			k.Warnings.addCaveat(t.at, fmt.Sprintf("%s, in %s: %s", t.Connection, order, t.facts), caveat.Message)
 		}
 	}
 	remedy := "an index cannot help here"

@@ -53,6 +53,8 @@ type ColumnInfo struct {
 	// Kind is Text for a type that has no closer kind. Item is the kind of a List's items.
 	// In a column of numbers, single values may be of any of the three numeric kinds.
 	Kind, Item Kind
+	// Dimensions is the number of lists that a List is declared to nest, as 2 for int[][]. It is 0 if that is not known.
+	Dimensions int
 	// Small is true of integers, or lists of them, that are declared to fit 32 signed bits.
 	Small    bool
 	Nullable bool

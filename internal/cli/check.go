@@ -5,12 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"slices"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/urfave/cli/v3"
 
@@ -25,7 +21,9 @@ func checkCommand() *cli.Command {
 		Name: "check", Usage: "check the schema, its sources and their indexes",
 		Description: "It exits with 1 if the schema cannot be served, and with 0 if there are only warnings.\n\n" +
 			"Examples:\n  riffle check\n  riffle check --json --schema schema.graphqls --source main=postgres://localhost/shop",
-		Flags:  append(config.Flags(checkSettings), applicationFlag(), &cli.BoolFlag{Name: "json", Usage: "print the report as JSON"}),
+		Flags:  append(config.Flags(checkSettings|config.Cost), applicationFlag(),
+			&cli.BoolFlag{Name: "all", Usage: "print every order and every warning, however many"},
+			&cli.BoolFlag{Name: "json", Usage: "print the whole report as JSON"}),
 		Action: check,
 	}
 }
@@ -41,7 +39,7 @@ func check(ctx context.Context, cmd *cli.Command) error {
 		encoder.SetIndent("", "  ")
 		err = encoder.Encode(report)
 	} else {
-		err = printReport(out, report)
+		err = printReport(out, report, cmd.Bool("all"))
 	}
 	if err == nil && len(report.Errors) > 0 {
 		return errReported
@@ -50,7 +48,7 @@ func check(ctx context.Context, cmd *cli.Command) error {
 }
 
 func examine(ctx context.Context, cmd *cli.Command) (*catalog.Report, error) {
-	c, err := config.Load(cmd, checkSettings)
+	c, err := config.Load(cmd, checkSettings|config.Cost)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +61,8 @@ func examine(ctx context.Context, cmd *cli.Command) (*catalog.Report, error) {
 		return nil, errors.Join(mistakes, err)
 	}
 	defer opened.close()
-	return checkAll(ctx, loaded, mistakes, opened, catalog.CheckOptions{AllowMissingIndex: c.MissingIndex == config.Warn, Thorough: true}), nil
+	options := catalog.CheckOptions{AllowMissingIndex: c.MissingIndex == config.Warn, Thorough: true, MaxCost: c.Limits.MaxCost}
+	return checkAll(ctx, loaded, mistakes, opened, options), nil
 }
 
 // checkAll reports at once the schema's own mistakes, the sources that are down, and what the others show.
@@ -92,40 +91,4 @@ func problemsOf(err error) (problems catalog.Problems) {
 		return problems
 	}
 	return catalog.Problems{{Message: err.Error()}}
-}
-
-func printReport(out io.Writer, report *catalog.Report) error {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	if len(report.Verdicts) > 0 {
-		fmt.Fprintln(table, "CONNECTION\tORDER\tTABLE\tSTATUS\tINDEX OR REMEDY")
-	}
-	for _, v := range report.Verdicts {
-		if v.Filter != "" {
-			v.Order, v.Status = v.Order+", filtered by "+v.Filter, "note"
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s.%s\t%s\t%s\n", v.Connection, v.Order, v.Source, v.Table, v.Status, cmp.Or(v.Remedy, v.Index, "-"))
-	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
-	if text.Len() > 0 {
-		text.WriteByte('\n')
-	}
-	for _, p := range report.Warnings {
-		fmt.Fprintln(&text, "warning:", p)
-	}
-	for _, p := range report.Errors {
-		fmt.Fprintln(&text, "error:", p)
-	}
-	fmt.Fprintf(&text, "%s, %s\n", counted(len(report.Errors), "error"), counted(len(report.Warnings), "warning"))
-	_, err := io.WriteString(out, text.String())
-	return err
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -10,6 +10,7 @@ const (
 	Indexes                   // missing-index
 	Cursors                   // cursor-ttl, RIFFLE_CURSOR_KEYS
 	Queries                   // max-cost, max-list, max-reply
+	Cost                      // max-cost alone
 	Server                    // listening, callers and the other limits; RIFFLE_JWT_SECRET
 	Logging                   // log-format, log-level
 
@@ -76,7 +77,7 @@ func (c *Config) sections() []section {
 			{Server, "rate-burst", "50", "`N` requests that a caller may make at once under a rate limit", count(&l.RateBurst)},
 		}},
 		{"Limits", []setting{
-			{Queries, "max-cost", "50000", "most `ROWS` that one query may read", count(&l.MaxCost)},
+			{Queries | Cost, "max-cost", "50000", "most `ROWS` that one query may read", count(&l.MaxCost)},
 			{Queries, "max-list", "1000", "most `ITEMS` in a list argument", count(&l.MaxList)},
 			{Queries, "max-reply", "32MiB", "largest `SIZE` of a reply", size(&l.MaxReply)},
 			{Server, "max-body", "1MiB", "largest `SIZE` of a request body", size(&l.MaxBody)},

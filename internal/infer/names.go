@@ -99,11 +99,15 @@ func (s *schema) enum(t *table, c *column, known map[string]*enum) *enum {
 	if noun[0] == "enum" {
 		noun = own
 	}
-	id := fmt.Sprintf("%q %q", noun, c.Enum)
+	id := fmt.Sprintf("%q %q %t", noun, c.Enum, c.holdsEmpty)
 	if known[id] == nil {
 		e, taken := &enum{name: s.types.take(words.pascal, noun, noun.plus("value")), labels: c.Enum}, names{}
 		for _, label := range c.Enum {
 			e.values = append(e.values, taken.take(words.upper, split(label).or("value")))
+		}
+		if c.holdsEmpty {
+			e.labels = append(slices.Clone(e.labels), "")
+			e.values = append(e.values, taken.take(words.upper, words{"empty"}))
 		}
 		known[id], s.enums = e, append(s.enums, e)
 	}

@@ -2,6 +2,7 @@ package infer
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -132,6 +133,9 @@ func (p *printer) connection(name string, l *listing, relation string) {
 		directive("paginate", "sort", when(l.sorted(), quote(l.sort)), "scan", when(l.scan, "true")), relation)
 }
 
+// oftenText matches the binary types in which applications on MySQL, such as MediaWiki, keep text.
+var oftenText = regexp.MustCompile(`^(varbinary\(|tinyblob$|mediumblob$)`)
+
 func (p *printer) object(t *table) {
 	p.line("")
 	if t.link {
@@ -156,6 +160,10 @@ func (p *printer) object(t *table) {
 		if c.leftOut != "" {
 			p.comment("  ", fmt.Sprintf("The column %q is left out: %s", c.Name, c.leftOut))
 			continue
+		}
+		if !t.link && !c.isSecret() && oftenText.MatchString(c.Type) && c.Kind == connection.Bytes {
+			asText := "CONVERT(`" + strings.ReplaceAll(c.Name, "`", "``") + "` USING utf8mb4) COLLATE utf8mb4_bin"
+			p.comment("  ", "Bytes, in base64. If they are text, read them with"+directive("column", "sql", quote(asText))+", which no index serves.")
 		}
 		p.description("  ", c.Comment)
 		// NOT NULL does not keep out JSON's own null.
@@ -183,7 +191,7 @@ func (c *column) scalar() string {
 	case c.enum == nil:
 		return model.ScalarFor(c.ColumnInfo)
 	case c.Kind == connection.List:
-		return "[" + c.enum.name + "]"
+		return model.ListOf(c.enum.name, c.ColumnInfo)
 	}
 	return c.enum.name
 }

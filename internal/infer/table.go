@@ -40,6 +40,8 @@ type column struct {
 	enum  *enum
 	// secret says why the field is hidden, if it is.
 	secret string
+	// holdsEmpty is true if an enum needs a value for the empty text, besides its labels.
+	holdsEmpty bool
 	// foreign is true if the column is part of a foreign key.
 	foreign bool
 	leftOut string
@@ -78,6 +80,8 @@ func (t *table) read(ctx context.Context) error {
 			c.leftOut = unspellable
 		} else if _, err := t.source.Describer.Column(ctx, t.Name, connection.Column{Name: c.Name}); err != nil {
 			c.leftOut = err.Error()
+		} else {
+			c.holdsEmpty = t.mayHoldEmpty(ctx, c)
 		}
 	}
 	t.findKey()

@@ -1,6 +1,10 @@
 package model
 
-import "github.com/riffle-graphql/riffle/connection"
+import (
+	"strings"
+
+	"github.com/riffle-graphql/riffle/connection"
+)
 
 // Format is the way in which a scalar is read and written.
 type Format int
@@ -62,12 +66,19 @@ var BuiltIns = map[string]BuiltIn{
 	"JSON":     {JSON, connection.JSON, append([]connection.Kind{connection.Bool, connection.Text, connection.List}, spellable...)},
 }
 
+// ListOf puts as many lists around the name of an item's type as a column of lists has.
+func ListOf(item string, c connection.ColumnInfo) string {
+	depth := max(c.Dimensions, 1)
+	return strings.Repeat("[", depth) + item + strings.Repeat("]", depth)
+}
+
 // ScalarFor returns the name of the scalar, or list of them, that best shows a column.
 func ScalarFor(c connection.ColumnInfo) string {
 	switch c.Kind {
 	case connection.List:
-		c.Kind = c.Item
-		return "[" + ScalarFor(c) + "]"
+		item := c
+		item.Kind = c.Item
+		return ListOf(ScalarFor(item), c)
 	case connection.Int:
 		if c.Small {
 			return "Int"
