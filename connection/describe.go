@@ -96,6 +96,8 @@ type Plan struct {
 	Create string
 	// Note says what else would help, where no index can.
 	Note string
+	// Warning says why reads cost more than the index suggests, and ends with the remedy.
+	Warning string
 }
 
 // Reviewer is a [Describer] that can foresee trouble with its tables. A check warns of each caveat,

@@ -104,8 +104,8 @@ func TestSeveralSources(t *testing.T) {
 
 func TestNothingToServe(t *testing.T) {
 	for script, want := range map[string]string{
-		"PRAGMA user_version = 1":      "the sources have no tables",
-		"CREATE TABLE log (line text)": `The table "log" of main is left out: it has no primary key`,
+		"PRAGMA user_version = 1":       "the sources have no tables",
+		"CREATE TABLE log (rowid text)": `The table "log" of main is left out: it has no primary key`,
 	} {
 		_, err := infer.Schema(t.Context(), []infer.Source{{Name: "main", Describer: create(t, "sqlite", script)}})
 		if err == nil || !strings.Contains(err.Error(), want) {

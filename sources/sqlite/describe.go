@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	tablesSQL = `SELECT name, type, schema FROM pragma_table_list
+	tablesSQL = `SELECT name, type, schema, wr FROM pragma_table_list
 WHERE schema <> 'temp' AND type <> 'shadow' AND name NOT LIKE 'sqlite\_%' ESCAPE '\'
 AND (?1 = '' OR iif(schema = 'main', name, schema || '.' || name) = ?1 COLLATE NOCASE)`
 
@@ -35,7 +35,7 @@ func (e engine) Describe(ctx context.Context, name string) ([]*sqlsource.Table, 
 	}
 	var tables []*sqlsource.Table
 	for _, row := range rows {
-		t, err := e.describe(ctx, row[2].String(), row[0].String(), row[1].String())
+		t, err := e.describe(ctx, row[2].String(), row[0].String(), row[1].String(), row[3].Bool())
 		if name == "" && errors.Is(err, sqlsource.ErrStale) {
 			continue // a broken view, or a virtual table of a module that is not here
 		}
@@ -54,7 +54,14 @@ func qualified(schema, name string) string {
 	return schema + "." + name
 }
 
-func (e engine) describe(ctx context.Context, schema, name, kind string) (*sqlsource.Table, error) {
+func quoted(schema, name string) string {
+	if schema == "main" {
+		return dialect.Quote(name)
+	}
+	return dialect.Quote(schema) + "." + dialect.Quote(name)
+}
+
+func (e engine) describe(ctx context.Context, schema, name, kind string, withoutRowID bool) (*sqlsource.Table, error) {
 	var columns, indexes, foreignKeys [][]connection.Value
 	err := e.Run(ctx, []sqlsource.Statement{
 		sqlsource.Gather(&columns, columnsSQL, name, schema),
@@ -64,10 +71,7 @@ func (e engine) describe(ctx context.Context, schema, name, kind string) (*sqlso
 	if err != nil {
 		return nil, err
 	}
-	t := &sqlsource.Table{SQL: dialect.Quote(name), Info: connection.Table{Name: qualified(schema, name), View: kind == "view"}}
-	if schema != "main" {
-		t.SQL = dialect.Quote(schema) + "." + t.SQL
-	}
+	t := &sqlsource.Table{SQL: quoted(schema, name), Info: connection.Table{Name: qualified(schema, name), View: kind == "view"}}
 	switch kind {
 	case "view":
 		t.Indirect, t.NoIndex = true, "a view cannot have an index; index the table under it"
@@ -77,13 +81,23 @@ func (e engine) describe(ctx context.Context, schema, name, kind string) (*sqlso
 	if err := e.addColumns(ctx, t, columns); err != nil {
 		return nil, err
 	}
+	hasRowID := kind == "table" && !withoutRowID
+	if hasRowID {
+		addRowID(t, indexes)
+	}
 	addIndexes(t, indexes)
+	if hasRowID {
+		markNullableKeys(t, columns)
+	}
 	for rows := range sqlsource.Runs(foreignKeys) {
 		key := connection.ForeignKey{Table: qualified(schema, rows[0][2].String())}
 		for _, row := range rows {
 			key.Columns, key.To = append(key.Columns, row[1].String()), append(key.To, row[3].String())
 		}
 		t.Info.ForeignKeys = append(t.Info.ForeignKeys, key)
+		if err := e.addReferences(ctx, t, key, quoted(schema, rows[0][2].String())); err != nil {
+			return nil, err
+		}
 	}
 	return t, nil
 }
@@ -93,7 +107,7 @@ func (e engine) addColumns(ctx context.Context, t *sqlsource.Table, rows [][]con
 	for i, row := range rows {
 		names[i] = dialect.Quote(row[0].String())
 	}
-	collations, err := e.collations(ctx, t, names...)
+	collations, err := e.collations(ctx, t.SQL, names...)
 	if err != nil {
 		return err
 	}
@@ -113,7 +127,7 @@ func (e engine) addColumns(ctx context.Context, t *sqlsource.Table, rows [][]con
 
 // collations finds the collations of expressions, which no pragma gives. A column of a union takes the
 // collation of its first member, so it shows how that compares a letter.
-func (e engine) collations(ctx context.Context, t *sqlsource.Table, expressions ...string) ([]string, error) {
+func (e engine) collations(ctx context.Context, table string, expressions ...string) ([]string, error) {
 	var trials, named, letters []string
 	for i, sql := range expressions {
 		name := "_" + strconv.Itoa(i)
@@ -121,7 +135,7 @@ func (e engine) collations(ctx context.Context, t *sqlsource.Table, expressions 
 		named, letters = append(named, sql+" AS "+name), append(letters, "'a'")
 	}
 	rows, err := sqlsource.All(ctx, e, "SELECT "+strings.Join(trials, ", ")+" FROM (SELECT "+strings.Join(named, ", ")+
-		" FROM "+t.SQL+" WHERE 0 UNION ALL SELECT "+strings.Join(letters, ", ")+")")
+		" FROM "+table+" WHERE 0 UNION ALL SELECT "+strings.Join(letters, ", ")+")")
 	var collations []string
 	switch {
 	case err == nil:
@@ -134,7 +148,7 @@ func (e engine) collations(ctx context.Context, t *sqlsource.Table, expressions 
 		collations = []string{foreign}
 	default:
 		for _, sql := range expressions {
-			one, err := e.collations(ctx, t, sql)
+			one, err := e.collations(ctx, table, sql)
 			if err != nil {
 				return nil, err
 			}
@@ -154,6 +168,15 @@ func addIndexes(t *sqlsource.Table, rows [][]connection.Value) {
 	if len(t.Info.PrimaryKey) == 1 && !t.Indirect && !slices.ContainsFunc(rows, func(row []connection.Value) bool { return row[2].String() == "pk" }) {
 		alias = []connection.Key{{Column: connection.Column{Name: t.Info.PrimaryKey[0]}, Direction: ascending}}
 		t.AddIndex(connection.Index{Name: rowID, Keys: alias, Unique: true}, " NOT INDEXED", nil, dialect.Quote)
+	}
+	switch {
+	case t.Unlisted == nil:
+	case alias != nil:
+		t.Unlisted.SQL = dialect.Quote(t.Info.PrimaryKey[0])
+	default:
+		alias = []connection.Key{{Column: connection.Column{Name: rowIDColumn}, Direction: ascending}}
+		own := []sqlsource.IndexKey{{SQL: t.Unlisted.SQL, Direction: ascending}}
+		t.Indexes = append(t.Indexes, &sqlsource.Index{Name: rowID, Keys: own, Unique: 1, Hint: " NOT INDEXED"})
 	}
 	for parts := range sqlsource.Runs(rows) {
 		index := connection.Index{Name: parts[0][0].String(), Unique: parts[0][1].Bool()}

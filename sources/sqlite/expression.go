@@ -19,7 +19,7 @@ func (e engine) Expression(ctx context.Context, t *sqlsource.Table, sql string) 
 	if err != nil {
 		return nil, err
 	}
-	collations, err := e.collations(ctx, t, sql)
+	collations, err := e.collations(ctx, t.SQL, sql)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (e engine) Path(ctx context.Context, t *sqlsource.Table, base *sqlsource.Co
 	case connection.Text, connection.Bytes:
 		typ = "TEXT"
 	}
-	collations, err := e.collations(ctx, t, sql)
+	collations, err := e.collations(ctx, t.SQL, sql)
 	if err != nil {
 		return nil, err
 	}

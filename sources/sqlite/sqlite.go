@@ -6,13 +6,9 @@
 package sqlite
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
-	"os"
-	"runtime"
 	"strings"
 
 	driver "modernc.org/sqlite"
@@ -25,82 +21,109 @@ import (
 // Source is a [connection.Source], a [connection.Describer] and a [connection.Pinger].
 type Source struct {
 	*core
-	db       *sql.DB
-	prepared *prepared
-	// path is empty if the pool is the application's.
-	path string
+	pools *pools
 }
 
 type core = sqlsource.Source
 
-var escapePath = strings.NewReplacer("%", "%25", "?", "%3F", "#", "%23")
-
 // Open returns a source that reads the file at "sqlite:PATH" or "sqlite://PATH". It never writes to
-// the file or creates it, and leaves it to [Source.Ping] to say if it is missing.
+// the file or creates it, and leaves it to [Source.Ping] to say if it is missing. If another file takes
+// its place, the source reads that one.
 func Open(_ context.Context, url string) (*Source, error) {
 	path, ok := strings.CutPrefix(url, "sqlite:")
-	if path = strings.TrimPrefix(path, "//"); !ok || path == "" || path == ":memory:" {
+	path = strings.TrimPrefix(path, "//")
+	if !ok || path == "" || path == ":memory:" {
 		return nil, errors.New("an SQLite URL names a file, as in sqlite:shop.db")
 	}
-	file := escapePath.Replace(path)
-	if strings.HasPrefix(file, "/") {
-		file = "//" + file
-	}
-	connector, err := driver.NewConnector("file:" + file + "?mode=ro&_pragma=busy_timeout(5000)")
+	first, err := openFile(path)
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(connector)
-	sqlsource.Size(db, max(4, 2*runtime.GOMAXPROCS(0)))
-	s := New(db)
-	s.path = path
-	return s, nil
+	return newSource(first), nil
 }
 
 // New returns a source on an application's pool, which must not have the driver's _texttotime option.
-func New(db *sql.DB) *Source {
-	p := &prepared{db: db}
-	return &Source{core: sqlsource.New(dialect, engine{p}), db: db, prepared: p}
+func New(db *sql.DB) *Source { return newSource(newPool(db, nil)) }
+
+func newSource(first *pool) *Source {
+	p := new(pools)
+	p.current.Store(first)
+	return &Source{core: sqlsource.New(dialect, inspector{engine{p}, p.anyRow}), pools: p}
 }
 
 // Close frees the source's statements, and closes the pool if [Open] made it.
-func (s *Source) Close() error {
-	s.prepared.close()
-	if s.path == "" {
-		return nil
+func (s *Source) Close() error { return s.pools.close() }
+
+// Fetch implements [connection.Source]. All of its rows come from the file that is at the path.
+func (s *Source) Fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
+	before, err := s.follow()
+	if err != nil {
+		return nil, err
 	}
-	return s.db.Close()
+	rows, failure := s.core.Fetch(ctx, reads)
+	after, err := s.follow()
+	switch {
+	case err != nil:
+		return nil, err
+	case after != before:
+		sqlsource.Forget(s.core) // the read may have described a table of the old file
+		return nil, errReplaced
+	}
+	return rows, failure
+}
+
+// Tables implements [connection.Describer].
+func (s *Source) Tables(ctx context.Context) ([]*connection.Table, error) {
+	if _, err := s.follow(); err != nil {
+		return nil, err
+	}
+	return s.core.Tables(ctx)
+}
+
+// Table implements [connection.Describer].
+func (s *Source) Table(ctx context.Context, name string) (*connection.Table, error) {
+	if _, err := s.follow(); err != nil {
+		return nil, err
+	}
+	return s.core.Table(ctx, name)
+}
+
+// follow returns the pool of the file that is at the path, which may have been replaced.
+func (s *Source) follow() (*pool, error) {
+	return s.pools.follow(func() { sqlsource.Forget(s.core) })
 }
 
 // Ping implements [connection.Pinger].
 func (s *Source) Ping(ctx context.Context) error {
-	_, err := sqlsource.All(ctx, engine{s.db}, "SELECT 1 FROM sqlite_schema LIMIT 1")
-	if err == nil {
-		return nil
+	p, err := s.follow()
+	if err != nil {
+		return err
 	}
-	if file, missing := os.Stat(s.path); s.path != "" && (errors.Is(missing, os.ErrNotExist) || missing == nil && file.IsDir()) {
-		return fmt.Errorf("%w: there is no file %s; check the path", connection.ErrMisconfigured, s.path)
-	}
-	switch code(err) {
-	case codes.SQLITE_CANTOPEN, codes.SQLITE_NOTADB, codes.SQLITE_PERM, codes.SQLITE_READONLY, codes.SQLITE_CORRUPT:
-		return fmt.Errorf("%w: cannot read %s as an SQLite database: %w", connection.ErrMisconfigured, cmp.Or(s.path, "the file"), err)
-	}
-	return err
+	_, err = sqlsource.All(ctx, engine{p.db}, firstRead)
+	return unreadable("the file", err)
 }
 
 // Snapshot returns a source that sees the database as it is now, until release is called. Unless the
-// database is in WAL mode, writers wait for that.
+// database is in WAL mode, writers wait for that. Its reads fail once the file has been replaced.
 func (s *Source) Snapshot(ctx context.Context) (snapshot connection.Source, release func(), err error) {
-	conn, end, err := sqlsource.Begin(ctx, s.db, "BEGIN", "SELECT count(*) FROM sqlite_schema")
+	p, err := s.follow()
 	if err != nil {
 		return nil, nil, err
 	}
-	snapshot, release = sqlsource.Snapshot(s.core, engine{conn}, end)
+	conn, end, err := sqlsource.Begin(ctx, p.db, "BEGIN", "SELECT count(*) FROM sqlite_schema")
+	if err != nil {
+		return nil, nil, err
+	}
+	on, found := engine{transaction{conn, p, s.pools}}, new(findings)
+	anyRow := func(ctx context.Context, t *sqlsource.Table, condition string) (bool, error) {
+		return found.anyRow(ctx, on, t, condition, 0) // the rows of a snapshot have one version
+	}
+	snapshot, release = sqlsource.Snapshot(s.core, inspector{on, anyRow}, end)
 	return snapshot, release, nil
 }
 
 // Stats returns how many connections the pool has open, how many are in use, and its limit.
-func (s *Source) Stats() (open, inUse, limit int) { return sqlsource.Stats(s.db) }
+func (s *Source) Stats() (open, inUse, limit int) { return sqlsource.Stats(s.pools.current.Load().db) }
 
 // engine is an [sqlsource.Engine].
 type engine struct{ sqlsource.Querier }
@@ -109,7 +132,7 @@ func (e engine) Run(ctx context.Context, statements []sqlsource.Statement) error
 	for _, st := range statements {
 		err := sqlsource.Query(ctx, e, st, false)
 		if code(err) == codes.SQLITE_ERROR {
-			return sqlsource.Stale(err)
+			return sqlsource.Stale(forClient(err))
 		}
 		if err != nil {
 			return err

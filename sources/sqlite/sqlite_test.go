@@ -40,7 +40,7 @@ func TestStatementsCanBeEvictedWhileInUse(t *testing.T) {
 func TestANewIndexIsNoticedWithinAMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		db := testdb.SQLite(t)
-		db.Exec(t, "CREATE TABLE items (v INTEGER)")
+		db.Exec(t, "CREATE TABLE items (k TEXT PRIMARY KEY, v INTEGER) WITHOUT ROWID")
 		s := New(db.SQL)
 		defer s.Close()
 		indexes := func() int {
@@ -48,8 +48,8 @@ func TestANewIndexIsNoticedWithinAMinute(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			synctest.Wait() // for a refresh that the call started
-			return len(table.Indexes)
+			synctest.Wait()               // for a refresh that the call started
+			return len(table.Indexes) - 1 // beside the key's
 		}
 		indexes()
 		db.Exec(t, "CREATE INDEX by_v ON items (v)")

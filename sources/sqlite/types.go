@@ -70,6 +70,9 @@ func declared(typ string) (stored, meant connection.Kind) {
 // newColumn returns a column of a declared type, in a collation.
 func newColumn(sql, typ, collation string) *sqlsource.Column {
 	c := &sqlsource.Column{SQL: sql, Collate: collation, Info: connection.ColumnInfo{Type: typ}}
+	if collation == foreign { // SQLite refuses even to select the column through a subquery
+		c.SQL, c.Computed = "("+sql+" COLLATE BINARY)", true
+	}
 	c.Output = "+{}" // or the driver parses the text of a column that is declared to be a time
 	switch strings.ToUpper(typ) {
 	case "TINYINT", "SMALLINT", "MEDIUMINT", "INT2":
@@ -77,7 +80,6 @@ func newColumn(sql, typ, collation string) *sqlsource.Column {
 	case "":
 		c.Info.Type = "ANY"
 	}
-	c.Info.Unordered = collation == foreign
 	stored, meant := declared(typ)
 	if c.Info.Kind = meant; stored != connection.Null {
 		store(c, stored)
@@ -95,10 +97,8 @@ func store(c *sqlsource.Column, kind connection.Kind) {
 			return v, true
 		case kind == connection.Bytes:
 			return connection.BytesValue([]byte(v.String())), !key
-		case kind == connection.Text && v.Kind() == connection.Bytes && utf8.Valid(v.Bytes()):
-			return connection.TextValue(string(v.Bytes())), !key
 		case kind == connection.Text:
-			return connection.TextValue(v.String()), !key
+			return sqlsource.AsText(v), !key
 		}
 		return v, !key
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 )
 
-// Explain implements [connection.Describer].
-func (s *Source) Explain(ctx context.Context, from *connection.Query) (connection.Plan, error) {
+// explain says how far an index serves a query.
+func (s *Source) explain(ctx context.Context, from *connection.Query) (connection.Plan, error) {
 	start := time.Now()
 	q, err := s.resolve(ctx, from)
 	if err == nil && !q.path.full && q.path.found.Before(start) { // the index may have been made since
@@ -121,6 +121,10 @@ func (s *Source) remedy(sh *shape, p *path) (create, note string) {
 			"make %s NOT NULL, or sort its NULLs as the smallest: NULLS FIRST if ascending, NULLS LAST if descending", label(k.column))
 	}
 	if sh.table.NoIndex != "" || could.fronts <= p.fronts && could.keys <= p.keys {
+		return "", note
+	}
+	keys = withoutRowID(keys, columns)
+	if len(keys) == 0 {
 		return "", note
 	}
 	name := s.dialect.Quote(indexName(sh.table, keys, s.dialect))

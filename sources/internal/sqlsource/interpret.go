@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
 )
@@ -31,7 +30,8 @@ func (s *Source) interpret(ctx context.Context, t *Table, c Column, want connect
 		}
 		c.unlearned = len(samples) == 0
 	}
-	if c.Stored == connection.Null {
+	untyped := c.Stored == connection.Null
+	if untyped {
 		s.dialect.Dynamic(&c, storedKind(samples, cmp.Or(want.Kind, c.Info.Kind)))
 	}
 	kind := c.Stored
@@ -40,11 +40,21 @@ func (s *Source) interpret(ctx context.Context, t *Table, c Column, want connect
 			kind = k
 		}
 	}
-	if c.Info.Kind = kind; kind != c.Stored {
+	c.Info.Kind = kind
+	stored := c
+	if kind != c.Stored {
 		s.reread(&c, want.Item, samples)
 	}
-	if c.unlearned {
+	switch {
+	case c.unlearned:
 		c.awaitValues()
+	case s.dialect.Dynamic == nil: // the engine holds rows to their types
+	case kind == connection.Time || kind == connection.Date:
+		c = guessTimes(t, stored, samples)
+	case kind == connection.UUID:
+		c.guessUUIDs(t, samples)
+	case want.Path != "" || untyped && want.SQL == "" && kind == c.Stored:
+		c.guessStorageClass(t, want.Kind)
 	}
 	return &c, nil
 }
@@ -64,8 +74,15 @@ func (s *Source) sample(ctx context.Context, t *Table, c *Column, compared bool)
 	return samples, err
 }
 
-// storedKind is the kind of the first value, or with no values the usual one for what the schema expects.
+// storedKind is the kind of the first value that suits what the schema expects, or else of the first value.
+// With no values, it is the usual kind for what the schema expects.
 func storedKind(samples []connection.Value, want connection.Kind) connection.Kind {
+	suitable := slices.DeleteFunc(slices.Clone(samples), func(v connection.Value) bool {
+		return !v.Kind().ComparesWith(want) && !slices.Contains(readings[v.Kind()], want)
+	})
+	if len(suitable) > 0 {
+		samples = suitable
+	}
 	switch {
 	case len(samples) == 0 && want == connection.Bool:
 		return connection.Int
@@ -102,9 +119,9 @@ func (s *Source) reread(c *Column, item connection.Kind, samples []connection.Va
 	case connection.Bool:
 		c.readBooleans()
 	case connection.Time, connection.Date:
-		c.readTimes(samples)
+		c.readTimes(learnSpelling(samples), 0)
 	case connection.UUID:
-		c.readUUIDs(samples)
+		c.readUUIDs(learnUUIDs(c.Stored, samples))
 	case connection.JSON:
 		c.Expected = "JSON"
 		c.Fit = func(v connection.Value) Fitted { return stored(connection.TextValue(v.String())) }
@@ -121,35 +138,6 @@ func (c *Column) textPrefix() func(*Writer, string, string) {
 	}
 	return func(w *Writer, column, prefix string) {
 		w.SQL("substr(", column, ", 1, ").Int(len([]rune(prefix))).SQL(") = ").Bind("", connection.TextValue(prefix))
-	}
-}
-
-func (c *Column) readUUIDs(samples []connection.Value) {
-	spell := func(v connection.Value) connection.Value { return connection.BytesValue(v.Bytes()) }
-	c.Expected = "a UUID of 16 bytes"
-	if c.Stored == connection.Text {
-		upper := slices.ContainsFunc(samples, func(v connection.Value) bool { return strings.ContainsAny(v.String(), "ABCDEF") })
-		bare := len(samples) > 0 && len(samples[0].String()) == 32
-		spell = func(v connection.Value) connection.Value {
-			text := v.String()
-			if upper {
-				text = strings.ToUpper(text)
-			}
-			if bare {
-				text = strings.ReplaceAll(text, "-", "")
-			}
-			return connection.TextValue(text)
-		}
-		c.Expected = "a UUID in the spelling of the first rows, as in " + spell(connection.UUIDValue([16]byte{0xab, 0xcd})).String()
-	}
-	c.orderBySpelling()
-	c.Fit = func(v connection.Value) Fitted { return Fitted{Value: spell(v)} }
-	c.Lift = func(v connection.Value, key bool) (connection.Value, bool) {
-		id, ok := v.Convert(connection.UUID)
-		if !ok {
-			return v, !key
-		}
-		return id, !key || spell(id) == v
 	}
 }
 

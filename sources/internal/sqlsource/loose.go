@@ -18,6 +18,8 @@ type Loose struct {
 	NullableKey bool
 	// Refers, for a foreign key, is the collation of the key that it refers to, if that is not its own.
 	Refers string
+	// EndsIndexes is true of the rowid, which every index ends in, ascending, and none may name.
+	EndsIndexes bool
 
 	// guesses are the spellings that the first rows allow, likeliest first.
 	guesses []guess
@@ -39,10 +41,21 @@ type Inspector interface {
 	AnyRow(ctx context.Context, t *Table, condition string) (bool, error)
 }
 
+// explaining is the key of a context in which rows are not looked at. See [Source.Explain].
+type explaining struct{}
+
+func (s *Source) inspector(ctx context.Context) (Inspector, bool) {
+	inspector, ok := s.engine.(Inspector)
+	return inspector, ok && ctx.Value(explaining{}) == nil
+}
+
 // confirm returns a column in the form that compares rightly over the rows that its table has now.
 func (s *Source) confirm(ctx context.Context, t *Table, c *Column) (*Column, error) {
-	inspector, ok := s.engine.(Inspector)
-	if !ok || c.mixed == nil {
+	if c.mixed == nil {
+		return c, nil
+	}
+	inspector, ok := s.inspector(ctx)
+	if !ok {
 		return c, nil
 	}
 	for _, g := range c.guesses {
@@ -61,8 +74,11 @@ func (s *Source) confirm(ctx context.Context, t *Table, c *Column) (*Column, err
 // turns out to hold one is treated as nullable.
 func (r *resolver) sorted(t *Table, from connection.Column) *Column {
 	c := r.one(t, from, true)
-	inspector, ok := r.engine.(Inspector)
-	if r.err != nil || !ok || !c.NullableKey {
+	if r.err != nil || !c.NullableKey {
+		return c
+	}
+	inspector, ok := r.inspector(r.ctx)
+	if !ok {
 		return c
 	}
 	nullable := *c
@@ -93,14 +109,15 @@ func (r *resolver) matched(t *Table, from []connection.Column) []*Column {
 // spellAlike makes each pair of joined columns comparable, where one holds 'ABCD…' and the other 'abcd…'.
 func spellAlike(from, to []*Column) {
 	for i := range from {
-		if from[i].spelling != to[i].spelling && from[i].mixed != nil && to[i].mixed != nil {
-			from[i], to[i] = from[i].mixed, to[i].mixed
+		a, b := from[i], to[i]
+		if a.Info.Kind == b.Info.Kind && a.spelling != b.spelling && a.mixed != nil && b.mixed != nil {
+			from[i], to[i] = a.mixed, b.mixed
 		}
 	}
 }
 
-// ForgetTables drops all that a source has learned of its tables.
-func ForgetTables(s *Source) {
+// Forget drops all that a source has learned of its tables.
+func Forget(s *Source) {
 	s.tables.mu.Lock()
 	defer s.tables.mu.Unlock()
 	clear(s.tables.m)

@@ -2,7 +2,6 @@ package sqlsource
 
 import (
 	"math"
-	"regexp"
 	"strings"
 	"time"
 
@@ -19,17 +18,17 @@ type spelling interface {
 	String() string
 }
 
-// readTimes learns the spelling of a column's times from its first values.
-func (c *Column) readTimes(samples []connection.Value) {
-	learned, known := learnSpelling(samples)
+// readTimes reads a column's values as times in a spelling, which is nil if the first rows show none.
+// A value in another spelling can be shown, with unit as in [readAnyTime], but cannot be a key.
+func (c *Column) readTimes(learned spelling, unit epoch) {
 	date, stored := c.Info.Kind == connection.Date, c.Fit
 	c.orderBySpelling()
 	c.Expected = "a time, as an integer or as ISO 8601 text"
-	if known {
+	if learned != nil {
 		c.Expected = "a time in the spelling of the first rows, " + learned.String()
 	}
 	c.Fit = func(v connection.Value) Fitted {
-		if !known {
+		if learned == nil {
 			return Fitted{Place: Nowhere}
 		}
 		f := learned.fit(v)
@@ -42,13 +41,11 @@ func (c *Column) readTimes(samples []connection.Value) {
 	}
 	c.Lift = func(v connection.Value, key bool) (connection.Value, bool) {
 		t, ok := time.Time{}, false
-		if known {
+		if learned != nil {
 			t, ok = learned.read(v)
 		}
 		if !ok && !key {
-			if own, readable := learnSpelling([]connection.Value{v}); readable {
-				t, ok = own.read(v)
-			}
+			t, ok = readAnyTime(v, unit)
 			if !ok { // such as the empty text that an import leaves, which is to fail its field and not the page
 				return v, true
 			}
@@ -60,16 +57,31 @@ func (c *Column) readTimes(samples []connection.Value) {
 	}
 }
 
-func learnSpelling(samples []connection.Value) (spelling, bool) {
-	for _, first := range samples {
-		if first.Kind() == connection.Int {
-			return learnEpoch(samples), true
-		}
-		if s, ok := learnLayout(first); ok {
-			return s, true
+// readAnyTime reads a time in any spelling. An integer counts unit if that is not 0 and gives a year
+// of four digits, and otherwise the unit that its own size suggests.
+func readAnyTime(v connection.Value, unit epoch) (time.Time, bool) {
+	if unit != 0 {
+		if t, ok := (calendarEpoch{unit}).read(v); ok {
+			return t, true
 		}
 	}
-	return nil, false
+	if own := learnSpelling([]connection.Value{v}); own != nil {
+		return own.read(v)
+	}
+	return time.Time{}, false
+}
+
+// learnSpelling returns the spelling of the first sample that is a time, or nil.
+func learnSpelling(samples []connection.Value) spelling {
+	for _, first := range samples {
+		if first.Kind() == connection.Int {
+			return learnEpoch(samples)
+		}
+		if l, ok := learnLayout(first); ok {
+			return l
+		}
+	}
+	return nil
 }
 
 // epoch is a count of units since 1970.
@@ -115,62 +127,22 @@ func (e epoch) fit(v connection.Value) Fitted {
 	return f
 }
 
-// layout is text of one width, which ends in one zone.
-type layout struct {
-	format string // without the zone
-	zone   string
-	offset time.Duration
-	floor  func(connection.Value) Fitted
+// calendarEpoch is an epoch that reads only the years 0 to 9999. A count of seconds beyond them is
+// far more likely to be a count of milliseconds.
+type calendarEpoch struct{ epoch }
+
+// limits returns the first and the last count.
+func (e calendarEpoch) limits() (first, last int64) {
+	if time.Duration(e.epoch) == time.Nanosecond {
+		return math.MinInt64, math.MaxInt64
+	}
+	perSecond := int64(time.Second) / int64(e.epoch)
+	return yearZero.Unix() * perSecond, yearZero.AddDate(10000, 0, 0).Unix()*perSecond - 1
 }
 
-var timeText = regexp.MustCompile(`^\d{4}-\d\d-\d\d(?:([ T])\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z| ?([-+]\d\d):?(\d\d)?(?: [A-Z]{3,5})?)?)?$`)
-
-func learnLayout(v connection.Value) (*layout, bool) {
-	m := timeText.FindStringSubmatch(v.String())
-	if m == nil || v.Kind() != connection.Text {
-		return nil, false
-	}
-	separator, seconds, fraction, zone, hours, minutes := m[1], m[2], m[3], m[4], m[5], m[6]
-	l, unit := &layout{format: time.DateOnly, zone: zone}, Day
-	if separator != "" {
-		l.format, unit = l.format+separator+"15:04", time.Minute
-	}
-	if seconds != "" {
-		l.format, unit = l.format+":05", time.Second
-	}
-	if fraction != "" {
-		l.format += "." + strings.Repeat("0", len(fraction)-1)
-		unit = time.Duration(math.Pow10(10 - len(fraction)))
-	}
-	if hours != "" {
-		l.offset, _ = time.ParseDuration(hours + "h0" + minutes + "m") // the pattern has checked the digits
-	}
-	first := time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC).Add(-l.offset)
-	l.floor = FitTime(unit, first, first.AddDate(10000, 0, 0).Add(-1))
-	return l, true
+func (e calendarEpoch) read(v connection.Value) (time.Time, bool) {
+	first, last := e.limits()
+	return e.at(v.Int()), v.Kind() == connection.Int && first <= v.Int() && v.Int() <= last
 }
 
-func (l *layout) String() string {
-	return "as in " + time.Date(2024, 5, 31, 10, 0, 0, 0, time.UTC).Format(l.format) + l.zone
-}
-
-func (l *layout) read(v connection.Value) (time.Time, bool) {
-	text, zoned := strings.CutSuffix(v.String(), l.zone)
-	if !zoned || len(text) != len(l.format) || v.Kind() != connection.Text {
-		return time.Time{}, false
-	}
-	// time.Parse also takes a comma for the point, and a space for the zero of an hour.
-	for i := range len(text) {
-		if digit := l.format[i]-'0' <= 9; digit != (text[i]-'0' <= 9) || !digit && text[i] != l.format[i] {
-			return time.Time{}, false
-		}
-	}
-	t, err := time.Parse(l.format, text)
-	return t.Add(-l.offset), err == nil
-}
-
-func (l *layout) fit(v connection.Value) Fitted {
-	f := l.floor(v)
-	f.Value = connection.TextValue(f.Value.Time().Add(l.offset).Format(l.format) + l.zone)
-	return f
-}
+var yearZero = time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC)

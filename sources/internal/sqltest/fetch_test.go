@@ -201,9 +201,10 @@ func TestSQLiteChecksTheSpellingOfSortValues(t *testing.T) {
 	same(t, "learned from the first rows", lastColumn(fetch(t, s, late)), "2")
 
 	db.Exec(t, "INSERT INTO items VALUES (3, '2024-05-01T08:00:00.5Z', 3)")
-	wantCode(t, s, late, connection.SourceUnavailable, "spelling of the first rows, as in 2024-05-31 10:00:00")
-	wantCode(t, s, read{Query: &query{Table: "items", Order: orderBy("n, id")}, Limit: 9}, connection.SourceUnavailable, `column "n" of "items" holds a sort value that is not a number`)
-	if _, err := s.Fetch(t.Context(), []read{late}); !strings.Contains(errors.Unwrap(err).Error(), `column "at"`) {
+	same(t, "with another spelling", lastColumn(fetch(t, s, late)), "2")
+	byNumber := read{Query: &query{Table: "items", Order: orderBy("n, id")}, Limit: 9}
+	wantCode(t, s, byNumber, connection.SourceUnavailable, `column "n" of "items" holds a sort value that is not a number`)
+	if _, err := s.Fetch(t.Context(), []read{byNumber}); !strings.Contains(errors.Unwrap(err).Error(), `column "n"`) {
 		t.Errorf("the cause, which is logged, does not name the column: %v", errors.Unwrap(err))
 	}
 	shown := fetch(t, s, read{Query: &query{Table: "items", Order: orderBy("id"), Columns: columns("at")}, Limit: 9})
