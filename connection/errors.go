@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/riffle-graphql/riffle/internal/fault"
 )
 
 // Code classifies an [Error]. GraphQL clients get it as extensions.code.
@@ -52,6 +54,23 @@ type failure struct {
 	err    error
 }
 
+// publicReason says what is wrong with a source, in words for clients. It is empty if the failure may pass.
+func publicReason(err error) string {
+	if public, ok := errors.AsType[*Error](err); ok {
+		return public.Message
+	}
+	if lasting, ok := errors.AsType[*fault.Lasting](err); ok {
+		return lasting.Reason
+	}
+	switch {
+	case errors.Is(err, ErrNoTable):
+		return fault.NoTable
+	case errors.Is(err, ErrNoColumn):
+		return fault.NoColumn
+	}
+	return ""
+}
+
 // unavailable names the failed sources, with those reasons that are meant for clients.
 func unavailable(failures []failure) *Error {
 	e := &Error{Code: SourceUnavailable}
@@ -59,8 +78,8 @@ func unavailable(failures []failure) *Error {
 	var causes []error
 	for _, f := range failures {
 		reason := "is unavailable; try again later"
-		if public, ok := errors.AsType[*Error](f.err); ok {
-			reason = "failed: " + public.Message
+		if public := publicReason(f.err); public != "" {
+			reason = "failed: " + public
 		}
 		e.Sources = append(e.Sources, f.source)
 		sentences = append(sentences, fmt.Sprintf("source %q %s", f.source, reason))

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/fault"
 )
 
 const (
@@ -94,7 +95,7 @@ func (s *Source) Fetch(ctx context.Context, reads []connection.Read) ([]connecti
 	if left {
 		err = context.Canceled // whatever the driver calls it
 	}
-	observed(total, err)
+	observed(total, report(ctx, reads, err))
 
 	// The breaker is for a source that is down. One that answers other calls or a ping is not, so a
 	// client's slow or bad query cannot close it to the others.
@@ -159,10 +160,33 @@ func (s *Source) fetch(ctx context.Context, reads []connection.Read) (rows []con
 	if err := s.verified(ctx); err != nil {
 		return nil, err
 	}
-	if rows, err = s.inner.Fetch(ctx, reads); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		err = fmt.Errorf("no answer within %v: %w", timeout.Round(time.Millisecond), ctx.Err())
+	wasUp := s.pingNearDeadline(ctx, timeout)
+	rows, err = s.inner.Fetch(ctx, reads)
+	up := wasUp()
+	if err == nil || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return rows, err
+	}
+	timeout = timeout.Round(time.Millisecond)
+	err = fmt.Errorf("no answer within %v: %w", timeout, ctx.Err())
+	if up {
+		err = fault.Mark(err, fmt.Sprintf("it is up, but this query took more than %v; %s", timeout, fault.AskForLess))
 	}
 	return rows, err
+}
+
+// pingNearDeadline tells a slow query from a source that hangs: it pings the source if the call is still
+// running shortly before its timeout. The function that it returns reports whether that ping was answered.
+// A call that was left little of the usual timeout says nothing about its query, and gets no ping.
+func (s *Source) pingNearDeadline(ctx context.Context, timeout time.Duration) (wasUp func() bool) {
+	if s.pinger == nil || timeout < s.timeout/2 {
+		return func() bool { return false }
+	}
+	var up atomic.Bool
+	timer := time.AfterFunc(timeout-timeout/patienceShare, func() { up.Store(s.Ping(ctx) == nil) })
+	return func() bool {
+		timer.Stop()
+		return up.Load()
+	}
 }
 
 // budget returns the most that a call may take of its request's time. What is left over serves a partial

@@ -70,7 +70,7 @@ func (t *Telemetry) Fetch(ctx context.Context, source string) (context.Context, 
 		if sourceAtFault(err) {
 			code = connection.SourceUnavailable
 			m.failures.Inc()
-			m.logging.Do(func() { t.logger.WarnContext(ctx, "fetch failed", "source", source, "error", causeOf(err)) })
+			m.logging.Do(func() { t.logger.WarnContext(ctx, "fetch failed", "source", source, "error", err) })
 		}
 		if span != nil {
 			span.SetAttributes(attribute.Int("riffle.rows", rows))
@@ -126,12 +126,4 @@ func codeOf(err error) connection.Code {
 		return known.Code
 	}
 	return connection.Internal
-}
-
-// causeOf prefers the details that an error keeps from clients.
-func causeOf(err error) error {
-	if known, ok := errors.AsType[*connection.Error](err); ok && known.Cause != nil {
-		return known.Cause
-	}
-	return err
 }

@@ -1,0 +1,45 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/riffle-graphql/riffle/connection"
+)
+
+type fieldKey struct{}
+
+type field struct{ typeName, name string }
+
+// WithField names the GraphQL field that the calls under a context serve, for the log.
+func WithField(ctx context.Context, typeName, name string) context.Context {
+	return context.WithValue(ctx, fieldKey{}, field{typeName, name})
+}
+
+// report returns a failure as an observer should log it: with the field, the tables, and the cause that a
+// [connection.Error] keeps from clients.
+func report(ctx context.Context, reads []connection.Read, err error) error {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	if public, ok := errors.AsType[*connection.Error](err); ok && public.Cause != nil && public.Cause.Error() != public.Message {
+		err = fmt.Errorf("%w: %s", err, public.Cause.Error())
+	}
+	var tables []string
+	for i := range reads {
+		q := reads[i].Query
+		tables = append(tables, q.Table)
+		if q.Through != nil {
+			tables = append(tables, q.Through.Table)
+		}
+	}
+	slices.Sort(tables)
+	subject := "reading " + strings.Join(slices.Compact(tables), ", ")
+	if f, ok := ctx.Value(fieldKey{}).(field); ok {
+		subject += " for " + f.typeName + "." + f.name
+	}
+	return fmt.Errorf("%s: %w", subject, err)
+}
