@@ -2,9 +2,8 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"strconv"
-	"strings"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -20,6 +19,11 @@ type pool struct {
 	own bool
 	// Statements get names, and so keep their plans, unless a pooler is in the way. These two overrule that.
 	alwaysNamed, neverNamed bool
+	// searchPath is empty unless the URL gave one.
+	searchPath string
+	// losses counts the connections that were found dead. What kills one often kills all, so after each
+	// loss every other is pinged before its next use.
+	losses atomic.Int64
 }
 
 const (
@@ -31,7 +35,10 @@ const (
 	// A pooler lends the session to others, so there the settings last for one transaction. The timeout
 	// stops a query if the request to cancel it is lost.
 	transactionSQL = "SELECT set_config('transaction_read_only', 'on', true), set_config('jit', 'off', true), " +
-		"set_config('statement_timeout', coalesce($1, current_setting('statement_timeout')), true)"
+		"set_config('statement_timeout', coalesce($1, current_setting('statement_timeout')), true), " +
+		"set_config('search_path', coalesce($2, current_setting('search_path')), true)"
+
+	searchPathSQL = "SELECT set_config('search_path', $1, $2)"
 )
 
 func (p *pool) Run(ctx context.Context, statements []sqlsource.Statement) error {
@@ -41,37 +48,90 @@ func (p *pool) Run(ctx context.Context, statements []sqlsource.Statement) error 
 	}
 	defer conn.Release()
 	if p.own && s.pooled {
-		settings := sqlsource.Statement{SQL: transactionSQL, Args: make([]connection.Value, 1), Row: sqlsource.Discard}
+		settings := sqlsource.Statement{SQL: transactionSQL, Args: make([]connection.Value, 2), Row: sqlsource.Discard}
 		if limit, ok := sqlsource.TimeLimit(ctx); ok {
 			settings.Args[0] = connection.IntValue(limit.Milliseconds())
+		}
+		if p.searchPath != "" {
+			settings.Args[1] = connection.TextValue(p.searchPath)
 		}
 		statements = append([]sqlsource.Statement{settings}, statements...)
 	}
 	err = s.Run(ctx, statements)
-	if _, refused := errors.AsType[*connection.Error](err); refused {
-		return err
-	}
-	if e, ok := errors.AsType[*pgconn.PgError](err); ok && (outdated(e) || strings.HasPrefix(e.Code, "42")) {
-		return sqlsource.Stale(err)
-	}
-	return err
+	return p.failure(ctx, s.conn, err)
 }
 
-func (p *pool) acquire(ctx context.Context) (*pgxpool.Conn, *session, error) {
-	conn, err := p.Acquire(ctx)
+func (p *pool) ping(ctx context.Context) error {
+	conn, s, err := p.acquire(ctx)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	wire := conn.Conn().PgConn()
-	s, ok := wire.CustomData()[sessionKey].(*session)
-	if !ok {
-		if s, err = p.greet(ctx, wire); err != nil {
-			conn.Release()
+	defer conn.Release()
+	return p.failure(ctx, s.conn, conn.Ping(ctx))
+}
+
+// failure classifies an error of a connection, which may be nil.
+func (p *pool) failure(ctx context.Context, conn *pgconn.PgConn, err error) error {
+	if err != nil && conn.IsClosed() && ctx.Err() == nil {
+		p.losses.Add(1)
+		return sqlsource.Interrupted(err)
+	}
+	return classify(err)
+}
+
+// acquire passes over dead connections. At worst all are, and the one after those is new.
+func (p *pool) acquire(ctx context.Context) (*pgxpool.Conn, *session, error) {
+	for dead := int32(0); ; dead++ {
+		conn, err := p.Acquire(ctx)
+		if err != nil {
 			return nil, nil, err
 		}
-		wire.CustomData()[sessionKey] = s
+		wire := conn.Conn().PgConn()
+		s, err := p.ready(ctx, wire)
+		if err == nil {
+			return conn, s, nil
+		}
+		lost := wire.IsClosed()
+		conn.Release()
+		if !lost || ctx.Err() != nil || dead == p.Stat().MaxConns() {
+			return nil, nil, err
+		}
 	}
-	return conn, s, nil
+}
+
+// ready returns the session of a connection, which it greets or pings if that is due.
+func (p *pool) ready(ctx context.Context, conn *pgconn.PgConn) (s *session, err error) {
+	losses := p.losses.Load()
+	s, known := conn.CustomData()[sessionKey].(*session)
+	if !known {
+		s, err = p.greet(ctx, conn)
+	} else if s.losses != losses {
+		err = conn.Ping(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !known {
+		conn.CustomData()[sessionKey] = s
+	}
+	s.losses = losses
+	return s, nil
+}
+
+// scope is how long a setting lasts, as the last argument of set_config.
+type scope string
+
+const (
+	forSession     scope = "false"
+	forTransaction scope = "true"
+)
+
+func (p *pool) setSearchPath(ctx context.Context, conn *pgconn.PgConn, lasting scope) error {
+	if p.searchPath == "" {
+		return nil
+	}
+	_, err := conn.ExecParams(ctx, searchPathSQL, [][]byte{[]byte(p.searchPath), []byte(lasting)}, nil, nil, nil).Close()
+	return err
 }
 
 // greet learns whether a connection leads to a pooler. One has to make up the process ID that it
@@ -84,6 +144,9 @@ func (p *pool) greet(ctx context.Context, conn *pgconn.PgConn) (*session, error)
 	pooled := string(results[0].Rows[0][0]) != strconv.FormatUint(uint64(conn.PID()), 10)
 	if p.own && !pooled {
 		if err := conn.Exec(ctx, sessionSQL).Close(); err != nil {
+			return nil, err
+		}
+		if err := p.setSearchPath(ctx, conn, forSession); err != nil {
 			return nil, err
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -33,7 +32,7 @@ type core = sqlsource.Source
 
 // Open returns a source on a read-only pool, which connects when it is first used.
 func Open(ctx context.Context, url string) (*Source, error) {
-	config, err := parseURL(url)
+	config, searchPath, err := parseURL(url)
 	if err != nil {
 		return nil, err
 	}
@@ -43,6 +42,7 @@ func Open(ctx context.Context, url string) (*Source, error) {
 	}
 	s := New(connections)
 	s.pool.own, s.pool.alwaysNamed = true, strings.Contains(url, "default_query_exec_mode=cache_statement")
+	s.pool.searchPath = searchPath
 	return s, nil
 }
 
@@ -52,54 +52,13 @@ func New(connections *pgxpool.Pool) *Source {
 	return &Source{core: sqlsource.New(dialect, engine{p}), pool: p}
 }
 
-var (
-	quotedURL = regexp.MustCompile("(?s)^cannot parse `.*`: ")
-	// unverified is what node-postgres calls sslmode=require.
-	unverified = regexp.MustCompile(`([?&]sslmode=)no-verify\b`)
-)
-
-// foreignOptions are for other clients. pgx would send them to the server, which refuses what it does not know.
-var foreignOptions = []string{
-	"connection_limit", "schema", "pgbouncer", "pool_timeout", "supa", "uselibpqcompat", "sslcompression",
-	"keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "fallback_application_name",
-}
-
-func parseURL(url string) (*pgxpool.Config, error) {
-	url, err := sqlsource.EscapePassword(url)
-	if err != nil {
-		return nil, err
-	}
-	config, err := pgxpool.ParseConfig(unverified.ReplaceAllString(url, "${1}require"))
-	if err != nil {
-		return nil, errors.New("cannot use the PostgreSQL URL: " + quotedURL.ReplaceAllString(err.Error(), ""))
-	}
-	if !strings.Contains(url, "pool_max_conns") {
-		config.MaxConns = int32(sqlsource.Connections())
-	}
-	// A connection that is being made keeps its place in the pool after its caller has left. With pgx's two
-	// minutes, a host that went silent would block the pool for that long after its successor was up.
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = sqlsource.ConnectTime
-	}
-	// Providers print some options that are meant for Prisma or for their own dashboards.
-	options := config.ConnConfig.RuntimeParams
-	if n, err := strconv.ParseUint(options["connection_limit"], 10, 16); err == nil && n > 0 {
-		config.MaxConns = int32(n)
-	}
-	if schema := options["schema"]; schema != "" && schema != "public" {
-		options["search_path"] = dialect.Quote(schema)
-	}
-	for _, name := range foreignOptions {
-		delete(options, name)
-	}
-	if options["gssencmode"] == "require" {
-		return nil, errors.New("the PostgreSQL URL requires GSS encryption, which pgx lacks; remove gssencmode, and use sslmode")
-	}
-	delete(options, "gssencmode")
-	if options["client_encoding"] = "UTF8"; options["application_name"] == "" {
-		options["application_name"] = "riffle"
-	}
-	return config, nil
+// Fetch implements [connection.Source]. It reads again if its connection is lost, or a standby cancels it.
+func (s *Source) Fetch(ctx context.Context, reads []connection.Read) (rows []connection.Rows, err error) {
+	err = sqlsource.Repeat(ctx, func() error {
+		rows, err = s.core.Fetch(ctx, reads)
+		return err
+	})
+	return rows, err
 }
 
 // Close closes the pool if [Open] made it. It waits for snapshots to be released.
@@ -112,7 +71,7 @@ func (s *Source) Close() error {
 
 // Ping implements [connection.Pinger].
 func (s *Source) Ping(ctx context.Context) error {
-	err := s.pool.Ping(ctx)
+	err := sqlsource.Repeat(ctx, func() error { return s.pool.ping(ctx) })
 	if err != nil && refused(err) {
 		return fmt.Errorf("%w: %w", connection.ErrMisconfigured, err)
 	}
@@ -146,7 +105,11 @@ func (s *Source) Snapshot(ctx context.Context) (snapshot connection.Source, rele
 		_ = session.conn.Exec(ctx, "ROLLBACK").Close() // the pool drops a connection that is still in a transaction
 		conn.Release()
 	}
-	if err := session.conn.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT 1").Close(); err != nil {
+	err = session.conn.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT 1").Close()
+	if err == nil {
+		err = s.pool.setSearchPath(ctx, session.conn, forTransaction)
+	}
+	if err != nil {
 		end()
 		return nil, nil, err
 	}

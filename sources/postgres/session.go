@@ -22,6 +22,8 @@ import (
 type session struct {
 	conn   *pgconn.PgConn
 	pooled bool
+	// losses is what the pool's count was when the connection was last known to be alive.
+	losses int64
 
 	// prepared is nil if statements go unnamed. It holds those of one generation.
 	prepared   *simplelru.LRU[string, *pgconn.StatementDescription]

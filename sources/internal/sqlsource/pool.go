@@ -39,7 +39,7 @@ func Begin(ctx context.Context, db *sql.DB, statements ...string) (conn *sql.Con
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), CleanUpTime)
 		defer cancel()
 		if _, err := held.ExecContext(ctx, "ROLLBACK"); err != nil {
-			_ = held.Raw(func(any) error { return driver.ErrBadConn }) // which keeps it out of the pool
+			Drop(held)
 		}
 		held.Close()
 	}
@@ -50,6 +50,11 @@ func Begin(ctx context.Context, db *sql.DB, statements ...string) (conn *sql.Con
 		}
 	}
 	return held, end, nil
+}
+
+// Drop closes a connection, so that it does not go back to its pool.
+func Drop(conn *sql.Conn) {
+	_ = conn.Raw(func(any) error { return driver.ErrBadConn }) // which is the error that comes back
 }
 
 // Connections is the default size of a pool on a server. Most of a read is spent waiting for the reply.
