@@ -11,11 +11,11 @@ import (
 
 // In each statement, {} stands for the test of the database's and the table's names.
 const (
-	tablesSQL = `SELECT table_name, table_type, coalesce(engine, ''), coalesce(table_comment, '')
+	tablesSQL = `SELECT table_name, table_type, engine, table_comment
 FROM information_schema.tables WHERE table_schema {} AND table_type <> 'SEQUENCE'`
 
 	columnsSQL = `SELECT table_name, column_name, data_type, column_type, numeric_precision, coalesce(numeric_scale, datetime_precision),
-	coalesce(collation_name, ''), is_nullable, column_comment
+	collation_name, is_nullable, column_comment, generation_expression
 FROM information_schema.columns WHERE table_schema {} ORDER BY ordinal_position`
 
 	// The last column says whether the part is in the order of a whole column.
@@ -84,9 +84,16 @@ func (e engine) describe(ctx context.Context, database, name string) ([]*sqlsour
 	}
 	var tables []*sqlsource.Table
 	for _, row := range rows {
-		if t := d.table(database, row, f); len(t.Columns) > 0 { // a broken view has none
-			tables = append(tables, t)
+		t := d.table(database, row, f)
+		if len(t.Columns) == 0 { // as in a broken view
+			continue
 		}
+		if f == mariaDB {
+			if err := e.markJSON(ctx, t, d.checks[row[0].String()]); err != nil {
+				return nil, err
+			}
+		}
+		tables = append(tables, t)
 	}
 	return tables, nil
 }
@@ -95,23 +102,24 @@ func (d *description) table(database string, row []connection.Value, f flavor) *
 	name := row[0].String()
 	t := &sqlsource.Table{SQL: dialect.Quote(name)}
 	f.adapt(t)
-	t.Info = connection.Table{Name: name, Comment: row[3].String(), View: strings.HasSuffix(row[1].String(), "VIEW")}
+	t.Info = connection.Table{Name: name, Comment: textOf(row[3]), View: strings.HasSuffix(row[1].String(), "VIEW")}
 	if database != "" {
 		t.SQL, t.Info.Name = dialect.Quote(database)+"."+t.SQL, database+"."+name
 	}
 	if t.Info.View {
 		t.Info.Comment, t.Indirect, t.NoIndex = "", true, "a view cannot have an index; index the table under it"
 	}
+	var rowEnd string
 	for _, column := range d.columns[name] {
 		sql := dialect.Quote(column[1].String())
-		c := newColumn(sql, declared{column[2].String(), column[3].String(), int(column[4].Int()), int(column[5].Int()), column[6].String()}, f)
-		c.Info.Name, c.Info.Nullable, c.Info.Comment = column[1].String(), column[7].String() == "YES", column[8].String()
-		if slices.ContainsFunc(d.checks[name], func(check []connection.Value) bool { return check[1].String() == "json_valid("+sql+")" }) {
-			c.Info.Kind = connection.JSON
+		c := newColumn(sql, declared{column[2].String(), column[3].String(), int(column[4].Int()), int(column[5].Int()), textOf(column[6])}, f)
+		c.Info.Name, c.Info.Nullable, c.Info.Comment = column[1].String(), column[7].String() == "YES", textOf(column[8])
+		if textOf(column[9]) == "ROW END" {
+			rowEnd = c.Info.Name
 		}
 		t.Columns = append(t.Columns, c)
 	}
-	addIndexes(t, d.indexes[name], row[2].String() == "InnoDB")
+	addIndexes(t, d.indexes[name], row[2].String() == "InnoDB", rowEnd)
 	for parts := range sqlsource.Runs(d.foreignKeys[name]) {
 		key := connection.ForeignKey{Table: parts[0][4].String()}
 		if !parts[0][6].Bool() {
@@ -125,10 +133,21 @@ func (d *description) table(database string, row []connection.Value, f flavor) *
 	return t
 }
 
+// textOf gives empty text for NULL.
+func textOf(v connection.Value) string {
+	if v.IsNull() {
+		return ""
+	}
+	return v.String()
+}
+
 const primary = "PRIMARY"
 
 // addIndexes knows that in a clustered table, an index that is not unique ends in the primary key.
-func addIndexes(t *sqlsource.Table, rows [][]connection.Value, clustered bool) {
+//
+// In a table with system versioning, MariaDB adds the column rowEnd to each unique index. It is the same
+// in all current rows, which are the only ones read, so it is no part of a row's identity.
+func addIndexes(t *sqlsource.Table, rows [][]connection.Value, clustered bool, rowEnd string) {
 	var indexes []connection.Index
 	var tail []connection.Key
 	for parts := range sqlsource.Runs(rows) {
@@ -136,6 +155,11 @@ func addIndexes(t *sqlsource.Table, rows [][]connection.Value, clustered bool) {
 			continue
 		}
 		index := connection.Index{Name: parts[0][0].String()}
+		var period []connection.Key
+		if last := len(parts) - 1; last > 0 && rowEnd != "" && !parts[0][2].Bool() && textOf(parts[last][3]) == rowEnd {
+			parts = parts[:last]
+			period = []connection.Key{{Column: connection.Column{Name: rowEnd}, Direction: connection.Direction{NullsFirst: true}}}
+		}
 		for i, part := range parts {
 			if index.Name == primary {
 				t.Info.PrimaryKey = append(t.Info.PrimaryKey, part[3].String())
@@ -147,12 +171,15 @@ func addIndexes(t *sqlsource.Table, rows [][]connection.Value, clustered bool) {
 		}
 		whole := len(index.Keys) == len(parts)
 		index.Unique = whole && !parts[0][2].Bool()
+		if !whole {
+			period = nil
+		}
 		switch {
 		case index.Name == primary && clustered:
-			tail = index.Keys
+			tail = slices.Concat(index.Keys, period)
 			fallthrough
 		case index.Unique || !whole:
-			t.AddIndex(index, force(index.Name), nil, dialect.Quote)
+			t.AddIndex(index, force(index.Name), period, dialect.Quote)
 		default:
 			indexes = append(indexes, index)
 		}

@@ -10,8 +10,6 @@ import (
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 
-const noSuchColumn = 1054
-
 func (e engine) Expression(ctx context.Context, t *sqlsource.Table, sql string) (*sqlsource.Column, error) {
 	f, err := e.flavor(ctx)
 	if err != nil {
@@ -19,12 +17,16 @@ func (e engine) Expression(ctx context.Context, t *sqlsource.Table, sql string) 
 	}
 	// WHERE refuses aggregates and window functions, whose values would depend on the page.
 	none := "SELECT " + sql + " FROM " + t.SQL + " WHERE " + sql + " IS NULL LIMIT 0"
-	d, err := e.resultType(ctx, none)
+	var d declared
+	err = e.inUnicode(ctx, func(e engine) error {
+		d, err = e.resultType(ctx, none)
+		return err
+	})
 	if number(err) == noSuchColumn {
 		return nil, fmt.Errorf("%w: %w", connection.ErrNoColumn, err)
 	}
 	if err != nil {
-		return nil, err
+		return nil, classify(err, nil)
 	}
 	rows, err := sqlsource.All(ctx, e, "SELECT COLLATION(("+none+"))")
 	if err != nil {
@@ -69,9 +71,7 @@ func (e engine) Path(ctx context.Context, t *sqlsource.Table, base *sqlsource.Co
 	if err != nil {
 		return nil, err
 	}
-	// A literal without its character set takes the session's collation, and then matches no index.
-	path := "_utf8mb4" + sqlsource.QuoteWith("'")(strings.ReplaceAll(sqlsource.JSONPath(steps), `\`, `\\`))
-	found := "JSON_EXTRACT(" + base.SQL + ", " + path + ")"
+	found := "JSON_EXTRACT(" + base.SQL + ", " + literal(sqlsource.JSONPath(steps)) + ")"
 	text := "JSON_UNQUOTE(" + found + ")"
 	if kind == connection.Null || kind == connection.JSON || kind == connection.List {
 		text = found
@@ -101,6 +101,15 @@ func (e engine) Path(ctx context.Context, t *sqlsource.Table, base *sqlsource.Co
 	return c, err
 }
 
+// literal spells text so that NO_BACKSLASH_ESCAPES does not matter. Without its character set, it would
+// take the session's collation, and then match no index.
+func literal(text string) string {
+	if strings.Contains(text, `\`) {
+		return fmt.Sprintf("_utf8mb4 X'%x'", text)
+	}
+	return "_utf8mb4" + sqlsource.QuoteWith("'")(text)
+}
+
 func (e engine) Probe(ctx context.Context, t *sqlsource.Table, where, orderBy string) (*sqlsource.Index, error) {
 	f, err := e.flavor(ctx)
 	if err != nil {
@@ -115,6 +124,9 @@ func (e engine) Probe(ctx context.Context, t *sqlsource.Table, where, orderBy st
 		hint = force(names...)
 	}
 	steps, err := sqlsource.All(ctx, e, "EXPLAIN FORMAT=TRADITIONAL SELECT 1 FROM "+t.SQL+hint+where+" ORDER BY "+orderBy+" LIMIT 1")
+	if number(err) == cannotExplainView {
+		return nil, nil
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -10,11 +10,9 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"database/sql"
-	sqldriver "database/sql/driver"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	driver "github.com/go-sql-driver/mysql"
 
@@ -40,40 +38,28 @@ func Open(_ context.Context, url string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(readOnly{connector, config.Timeout})
+	db := sql.OpenDB(ownSessions{connector, config.Timeout})
 	sqlsource.Size(db, connections)
 	s := New(db)
 	s.server.own = true
 	return s, nil
 }
 
-// New returns a source on an application's pool. It changes no setting of the pool's sessions.
-// Without the driver's interpolateParams option, each statement takes two round trips.
+// New returns a source on an application's pool. It leaves the settings of the pool's sessions as they were.
+// Without the driver's interpolateParams option, each statement takes two round trips. In a character set
+// other than utf8mb4, each read takes three more.
 func New(db *sql.DB) *Source {
 	s := &server{db: db}
 	return &Source{core: sqlsource.New(dialect, engine{s, db}), server: s}
 }
 
-// readOnly makes sessions that cannot write.
-type readOnly struct {
-	sqldriver.Connector
-	timeout time.Duration
-}
-
-func (r readOnly) Connect(ctx context.Context) (sqldriver.Conn, error) {
-	// The driver's own timeout covers only the dial. database/sql also connects in the background, with
-	// no deadline, and a server that never greets would keep that place in the pool for good.
-	ctx, cancel := context.WithTimeout(ctx, r.timeout)
-	defer cancel()
-	conn, err := r.Connector.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := conn.(sqldriver.ExecerContext).ExecContext(ctx, "SET SESSION TRANSACTION READ ONLY", nil); err != nil {
-		conn.Close()
-		return nil, err
-	}
-	return conn, nil
+// Fetch implements [connection.Source]. It reads again if its connection is lost.
+func (s *Source) Fetch(ctx context.Context, reads []connection.Read) (rows []connection.Rows, err error) {
+	err = sqlsource.Repeat(ctx, func() error {
+		rows, err = s.core.Fetch(ctx, reads)
+		return err
+	})
+	return rows, err
 }
 
 // Close waits for cancelled queries to be stopped, and closes the pool if [Open] made it.
@@ -91,7 +77,7 @@ var refusals = []uint16{1044, 1045, 1049, 1130, 1698, 1820, 1862, 3159}
 
 // Ping implements [connection.Pinger].
 func (s *Source) Ping(ctx context.Context) error {
-	err := s.server.db.PingContext(ctx)
+	err := sqlsource.Repeat(ctx, func() error { return classify(s.server.db.PingContext(ctx), nil) })
 	_, distrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unknown := errors.AsType[x509.UnknownAuthorityError](err)
 	if distrusted || unknown || errors.Is(err, driver.ErrNoTLS) || slices.Contains(refusals, number(err)) {
@@ -113,11 +99,3 @@ func (s *Source) Snapshot(ctx context.Context) (snapshot connection.Source, rele
 
 // Stats returns how many connections the pool has open, how many are in use, and its limit.
 func (s *Source) Stats() (open, inUse, limit int) { return sqlsource.Stats(s.server.db) }
-
-// number returns the number of a server's error, or 0.
-func number(err error) uint16 {
-	if e, ok := errors.AsType[*driver.MySQLError](err); ok {
-		return e.Number
-	}
-	return 0
-}

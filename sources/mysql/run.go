@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -42,19 +41,14 @@ func (f flavor) adapt(t *sqlsource.Table) {
 // server is what a source and its snapshots share.
 type server struct {
 	db *sql.DB
-	// own is true if the pool is not the application's, so that its sessions have the settings below.
+	// own is true if the pool is not the application's, so that its sessions have the settings of session.go.
 	own   bool
 	known atomic.Int32 // the flavor
+	// otherEncoding is true if the application's sessions do not speak UTF-8. It is learned with the flavor.
+	otherEncoding atomic.Bool
 	// stopping is held for reading by each search for a cancelled query.
 	stopping sync.RWMutex
 }
-
-const (
-	// A TIMESTAMP is shown and compared in the session's zone.
-	utc = "'+00:00'"
-	// A sort looks only at so many bytes of a value. The default is less than an index can hold.
-	sortLength = "8192"
-)
 
 // engine is an [sqlsource.Engine].
 type engine struct {
@@ -62,53 +56,79 @@ type engine struct {
 	on sqlsource.Querier
 }
 
+// versionSQL has a LIMIT to overrule sql_select_limit.
+const versionSQL = "SELECT @@version LIMIT 1"
+
 func (e engine) flavor(ctx context.Context) (flavor, error) {
 	if f := e.known.Load(); f != 0 {
 		return flavor(f), nil
 	}
-	err := sqlsource.Query(ctx, e.on, sqlsource.Statement{SQL: "SELECT @@version", Row: func(row []connection.Value) error {
-		e.known.Store(int32(flavorOf(row[0].String())))
+	var f flavor
+	err := sqlsource.Query(ctx, e.on, sqlsource.Statement{SQL: versionSQL, Row: func(row []connection.Value) error {
+		f = flavorOf(row[0].String())
 		return nil
 	}}, true)
-	return flavor(e.known.Load()), err
+	if err != nil {
+		return 0, classify(err, nil)
+	}
+	if !e.own && f != vitess {
+		encoding, err := readEncoding(ctx, e.on)
+		if err != nil {
+			return 0, classify(err, nil)
+		}
+		e.otherEncoding.Store(!encoding.isUnicode())
+	}
+	e.known.Store(int32(f))
+	return f, nil
 }
-
-// outdated are the errors that say: no such column, table or index, and a view that is broken.
-var outdated = []uint16{1054, 1146, 1176, 1356}
-
-// unspellable are the errors that say that text does not convert to a column's character set.
-var unspellable = []uint16{1267, 1270, 1271, 3988}
 
 func (e engine) Run(ctx context.Context, statements []sqlsource.Statement) error {
 	f, err := e.flavor(ctx)
 	if err != nil {
 		return err
 	}
-	for _, st := range statements {
-		switch err := e.run(ctx, f, st); {
-		case slices.Contains(outdated, number(err)):
-			return sqlsource.Stale(err)
-		case slices.Contains(unspellable, number(err)) && slices.ContainsFunc(st.Args, beyondASCII):
-			return &connection.Error{Code: connection.BadUserInput, Message: "a value has a character that its column cannot hold; correct the argument", Cause: err}
-		case err != nil:
-			return err
+	var args []connection.Value // of the statement that failed
+	err = e.inUnicode(ctx, func(e engine) error {
+		for _, st := range statements {
+			if err := e.runWithRoom(ctx, f, st); err != nil {
+				args = st.Args
+				return err
+			}
 		}
+		return nil
+	})
+	return classify(err, args)
+}
+
+// largerSorts are the sizes of sort_buffer_size to try after the session's own. MySQL sorts a JSON value
+// along with its key, and fails if the buffer, of 256 kB by default, cannot hold several whole rows.
+var largerSorts = []int{16 << 20, 256 << 20}
+
+// runWithRoom runs a statement, and again with more memory if it lacked that to sort.
+func (e engine) runWithRoom(ctx context.Context, f flavor, st sqlsource.Statement) error {
+	delivered, deliver := false, st.Row
+	st.Row = func(row []connection.Value) error {
+		delivered = true
+		return deliver(row)
 	}
-	return nil
+	err := e.run(ctx, f, st)
+	for _, size := range largerSorts {
+		if number(err) != outOfSortMemory || delivered || f == vitess {
+			break
+		}
+		err = e.run(ctx, f, st, "sort_buffer_size="+strconv.Itoa(size))
+	}
+	return err
 }
 
-func beyondASCII(v connection.Value) bool {
-	return v.Kind() == connection.Text && strings.ContainsFunc(v.String(), func(r rune) bool { return r > 127 })
-}
-
-func (e engine) run(ctx context.Context, f flavor, st sqlsource.Statement) error {
+func (e engine) run(ctx context.Context, f flavor, st sqlsource.Statement, settings ...string) error {
 	// The driver answers a cancellation by hanging up, which the server does not notice while it works.
 	// The tag lets another connection find the query.
 	var tag string
 	if ctx.Done() != nil && f != vitess {
 		tag = "/* riffle " + strconv.FormatUint(rand.Uint64(), 36) + " */ "
 	}
-	st.SQL = tag + e.withSettings(ctx, f, st.SQL)
+	st.SQL = tag + e.withSettings(ctx, f, st.SQL, settings...)
 	err := sqlsource.Query(ctx, e.on, st, true)
 	if err != nil && ctx.Err() != nil && tag != "" {
 		e.stopping.RLock()
@@ -118,12 +138,11 @@ func (e engine) run(ctx context.Context, f flavor, st sqlsource.Statement) error
 }
 
 // withSettings gives a SELECT what its session may lack, and a time limit in case it cannot be stopped.
-func (e engine) withSettings(ctx context.Context, f flavor, sql string) string {
+func (e engine) withSettings(ctx context.Context, f flavor, sql string, settings ...string) string {
 	rest, ok := strings.CutPrefix(sql, "SELECT ")
 	limit, limited := sqlsource.TimeLimit(ctx)
-	var settings []string
 	if !e.own && f != vitess {
-		settings = []string{"time_zone=" + utc, "max_sort_length=" + sortLength}
+		settings = append(settings, statementSettings...)
 	}
 	switch {
 	case !ok || !limited && settings == nil:
@@ -151,7 +170,7 @@ func (s *server) stop(ctx context.Context, tag string) {
 	ctx, cancel := context.WithTimeout(ctx, sqlsource.CleanUpTime)
 	defer cancel()
 	var id uint64
-	if s.db.QueryRowContext(ctx, "SELECT id FROM information_schema.processlist WHERE info LIKE ?", tag+"%").Scan(&id) == nil {
+	if s.db.QueryRowContext(ctx, "SELECT id FROM information_schema.processlist WHERE info LIKE ? LIMIT 1", tag+"%").Scan(&id) == nil {
 		_, _ = s.db.ExecContext(ctx, "KILL QUERY "+strconv.FormatUint(id, 10)) // it may have ended since
 	}
 }

@@ -98,8 +98,9 @@ func parseURL(text string) (_ *driver.Config, connections int, err error) {
 			ok = err == nil && c.Timeout >= 0
 			c.Timeout = cmp.Or(c.Timeout, sqlsource.ConnectTime)
 		case "charset", "parsetime", "loc", "servertimezone", "reconnect", "pooltimeout", "allowpublickeyretrieval",
-			"useunicode", "characterencoding", "autoreconnect":
-			// Other drivers need these to do what is always done here.
+			"useunicode", "characterencoding", "autoreconnect",
+			"sockettimeout", "statementcachesize", "maxconnectionlifetime", "maxidleconnectionlifetime":
+			// These tune other drivers, or make them do what is always done here.
 		default:
 			return nil, 0, fmt.Errorf("the MySQL URL has an unknown option %q; use ssl-mode, ssl-ca, ssl-cert, ssl-key, socket, connect_timeout or pool_max_conns", name)
 		}
