@@ -101,3 +101,24 @@ func (b *builder) inInterface(def *ast.Definition, field *ast.FieldDefinition) b
 		return b.defs[name] != nil && b.defs[name].Fields.ForName(field.Name) != nil
 	})
 }
+
+// oneOfDeclaration declares @oneOf for a subgraph that uses it, since Apollo's composition does not have it built in.
+func (b *builder) oneOfDeclaration() string {
+	used := slices.ContainsFunc(b.doc.Definitions, func(def *ast.Definition) bool { return def.Directives.ForName("oneOf") != nil })
+	if !used || b.doc.Directives.ForName("oneOf") != nil {
+		return ""
+	}
+	return "directive @oneOf on INPUT_OBJECT\n\n"
+}
+
+// inheritInaccessible marks the types that Riffle made for an @inaccessible one, such as its connection and edge.
+// A gateway refuses a type that clients can see and that leads to one they cannot.
+func (b *builder) inheritInaccessible() {
+	inaccessible := func(def *ast.Definition) bool { return def != nil && def.Directives.ForName("inaccessible") != nil }
+	leadsThere := func(field *ast.FieldDefinition) bool { return inaccessible(b.defs[field.Type.Name()]) }
+	for _, def := range b.doc.Definitions {
+		if def != b.query && def.Position.Src.Name == generated && !inaccessible(def) && slices.ContainsFunc(def.Fields, leadsThere) {
+			def.Directives = append(def.Directives, &ast.Directive{Name: "inaccessible"})
+		}
+	}
+}

@@ -108,8 +108,9 @@ func (b *builder) federate() {
 			def.Directives = append(def.Directives, &ast.Directive{Name: "shareable"})
 		}
 	}
+	b.inheritInaccessible()
 	b.model.Subgraph = `extend schema @link(url: "https://specs.apollo.dev/federation/v` + b.federationVersion() + `", import: ["@` +
-		strings.Join(federationDirectives, `", "@`) + "\"])\n\n" +
+		strings.Join(federationDirectives, `", "@`) + "\"])\n\n" + b.oneOfDeclaration() +
 		printSDL(b.publicDocument(func(d *ast.Directive) bool { return isOurs(d) || d.Name == "link" }))
 
 	var entities []string

@@ -87,6 +87,14 @@ test("with node hidden, Riffle composes with a subgraph that has its own", () =>
   assert.deepEqual(faults(schemaFile, "federation/without-node.graphqls"), []);
 });
 
+test("a progressive override, @oneOf and an inaccessible connection compose", () => {
+  const sdl = riffle("schema", "--federation", "--schema=federation/override.graphqls");
+  const legacy = `type Query { order: Order }  type Order @key(fields: "number") { number: Int!  total: Int }`;
+  const { errors, supergraphSdl } = composeServices([{ name: "riffle", typeDefs: parse(sdl) }, { name: "legacy", typeDefs: parse(legacy) }]);
+  assert.equal(errors, undefined);
+  assert.match(supergraphSdl, /overrideLabel: "percent\(25\)"/);
+});
+
 test("the gateway pages a merged connection on the other subgraph's entity, during writes", async () => {
   const expected = amounts(rowsOf("north", 2));
   const walked = [];
