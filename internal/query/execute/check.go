@@ -2,6 +2,7 @@ package execute
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/riffle-graphql/riffle/catalog"
@@ -9,15 +10,23 @@ import (
 
 // check compares the schema with the sources. If one is joining, it logs only the warnings about that one.
 func (s *Service) check(ctx context.Context, c *catalog.Catalog, joining string, skip []string) error {
-	options := catalog.CheckOptions{AllowMissingIndex: s.Config.AllowMissingIndex, Skip: skip}
+	options := catalog.CheckOptions{AllowMissingIndex: s.Config.AllowMissingIndex, Skip: skip, MaxCost: s.Config.MaxCost}
 	report := c.Check(ctx, s.Config.Sources, options)
 	if len(report.Errors) > 0 {
 		return report.Errors
 	}
-	for _, warning := range report.Warnings {
-		if joining == "" || strings.Contains(warning.Message, joining) {
-			s.Config.Logger.Warn(warning.String())
-		}
-	}
+	s.logWarnings(slices.DeleteFunc(report.Warnings, func(p catalog.Problem) bool { return !strings.Contains(p.Message, joining) }))
 	return nil
+}
+
+// logWarnings writes one line, with the first warning of each kind. A large schema may have hundreds.
+func (s *Service) logWarnings(warnings catalog.Problems) {
+	if len(warnings) == 0 {
+		return
+	}
+	var examples []string
+	for _, alike := range warnings.ByKind() {
+		examples = append(examples, alike[0].String())
+	}
+	s.Config.Logger.Warn("the schema has warnings; riffle check --all lists them", "count", len(warnings), "examples", strings.Join(examples, " | "))
 }
