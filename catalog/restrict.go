@@ -1,8 +1,9 @@
 package catalog
 
 import (
+	"cmp"
 	"regexp"
-	"slices"
+	"strings"
 
 	"github.com/riffle-graphql/riffle/internal/model"
 )
@@ -44,14 +45,27 @@ func (b *builder) checkRestrictions() {
 }
 
 // sqlToken matches what may hold a colon that is not a claim, such as a string, a quoted name, a comment or
-// a cast, and otherwise a claim.
-var sqlToken = regexp.MustCompile(`(?s)'[^']*'|"[^"]*"|` + "`[^`]*`" + `|\$\$.*?\$\$|--[^\n]*|/\*.*?\*/|::+|:([A-Za-z_]\w*(?:\.\w+)*)`)
+// a cast. Its groups match the start of a string in dollar quotes, a :name, and a :{name}.
+var sqlToken = regexp.MustCompile(`(?s)'[^']*'|"[^"]*"|` + "`[^`]*`" + `|--[^\n]*|/\*.*?\*/|::+|\w[\w$]*` +
+	`|(\$\w*\$)|:([A-Za-z_]\w*(?:\.\w+)*)|:\{([^\s{}'"]+)\}`)
 
-// splitClaims cuts SQL at each :name. There is one more piece than there are claims.
+// splitClaims cuts SQL at each claim. There is one more piece than there are claims.
 func splitClaims(sql string) (pieces, claims []string) {
 	start := 0
-	for _, m := range slices.DeleteFunc(sqlToken.FindAllStringSubmatchIndex(sql, -1), func(m []int) bool { return m[2] < 0 }) {
-		pieces, claims, start = append(pieces, sql[start:m[0]]), append(claims, sql[m[2]:m[3]]), m[1]
+	for at := 0; ; {
+		m := sqlToken.FindStringSubmatch(sql[at:])
+		if m == nil {
+			return append(pieces, sql[start:]), claims
+		}
+		at += sqlToken.FindStringIndex(sql[at:])[1]
+		if claim := cmp.Or(m[2], m[3]); claim != "" {
+			pieces, claims = append(pieces, sql[start:at-len(m[0])]), append(claims, claim)
+			start = at
+		}
+		if quote := m[1]; quote != "" {
+			if length := strings.Index(sql[at:], quote); length >= 0 {
+				at += length + len(quote)
+			}
+		}
 	}
-	return append(pieces, sql[start:]), claims
 }

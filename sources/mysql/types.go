@@ -6,23 +6,19 @@ import (
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/sqlclause"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 
 var dialect = &sqlsource.Dialect{
 	Quote:     sqlsource.QuoteWith("`"),
 	FoldsCase: true,
-	Claim: func(v connection.Value) connection.Value {
-		if v.Kind() == connection.Int { // or 0 would equal any text that is not a number
-			return connection.TextValue(v.String())
-		}
-		return v
-	},
-	Batching: sqlsource.Union,
-	Ors:      true,
-	NullsLow: true,
-	Arm:      "({})",
-	Join:     "STRAIGHT_JOIN",
+	Syntax:    sqlclause.MySQL,
+	Batching:  sqlsource.Union,
+	Ors:       true,
+	NullsLow:  true,
+	Arm:       "({})",
+	Join:      "STRAIGHT_JOIN",
 	ContainsJSON: func(w *sqlsource.Writer, column string, array connection.Value) {
 		w.SQL("JSON_CONTAINS(", column, ", ").Bind("", array).SQL(")")
 	},

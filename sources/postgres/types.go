@@ -8,11 +8,13 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/sqlclause"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 
 var dialect = &sqlsource.Dialect{
 	Quote:       sqlsource.QuoteWith(`"`),
+	Syntax:      sqlclause.PostgreSQL,
 	Numbered:    true,
 	Batching:    sqlsource.Lateral,
 	RowValues:   true,

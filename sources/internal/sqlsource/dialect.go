@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/sqlclause"
 )
 
 // Batching is how a dialect serves reads that differ only in Equal.
@@ -22,8 +23,8 @@ type Dialect struct {
 	Quote func(name string) string
 	// FoldsCase is true if the case of a column's name does not matter.
 	FoldsCase bool
-	// Claim, if set, gives the stored form of a value in a clause.
-	Claim func(connection.Value) connection.Value
+	// Syntax says how to read an author's SQL.
+	Syntax sqlclause.Syntax
 	// Numbered is true if parameters are $1, $2, and false if they are question marks.
 	Numbered bool
 	Batching Batching
@@ -43,6 +44,8 @@ type Dialect struct {
 	ContainsJSON func(w *Writer, column string, array connection.Value)
 	// Dynamic, in an engine whose columns may hold anything, gives a column the type of one kind of stored value.
 	Dynamic func(c *Column, stored connection.Kind)
+
+	clauses cache[string, sqlclause.Clause]
 }
 
 // Template is SQL in which each {} stands for an operand. The empty one is the operand alone.

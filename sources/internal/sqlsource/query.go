@@ -33,9 +33,11 @@ type query struct {
 	match   []*Column
 	tests   []test
 	clauses []connection.Clause
-	link    *link
-	shape   shape
-	path    *path
+	// operands are the columns that the clauses compare with values.
+	operands []operand
+	link     *link
+	shape    shape
+	path     *path
 	// empty is true if no row can pass the tests.
 	empty  bool
 	opaque int
@@ -69,6 +71,8 @@ type resolver struct {
 	*Source
 	ctx context.Context
 	err error
+	// operands gathers the columns whose types decided how a clause's values are bound.
+	operands []operand
 }
 
 func (r *resolver) columns(t *Table, columns []connection.Column, compared bool, into []*Column) []*Column {
@@ -100,7 +104,7 @@ func (s *Source) resolve(ctx context.Context, from *connection.Query) (*query, e
 		q.keys[i] = key{column: q.outputs[i], Direction: k.Direction}
 	}
 	q.outputs = r.columns(t, from.Columns, false, q.outputs)
-	q.tests, q.clauses = r.tests(t, from.Where), from.SQL
+	q.tests, q.clauses = r.tests(t, from.Where), r.clauses(t, from.SQL)
 	if from.Through == nil {
 		q.match = r.matched(t, from.Match)
 	} else {
@@ -112,6 +116,7 @@ func (s *Source) resolve(ctx context.Context, from *connection.Query) (*query, e
 	for i, c := range q.match {
 		q.match[i] = c.forEquality(i < from.MatchClaims)
 	}
+	q.operands = r.operands
 	q.settle()
 	r.outline(q, from)
 	q.path, err = s.path(ctx, &q.shape)
@@ -127,7 +132,7 @@ func (r *resolver) through(q *query, from *connection.Query) {
 		return
 	}
 	l.from, l.to = r.columns(l.table, from.Through.From, true, nil), r.columns(q.table, from.Through.To, true, nil)
-	l.tests, l.clauses = r.tests(l.table, from.Through.Where), from.Through.SQL
+	l.tests, l.clauses = r.tests(l.table, from.Through.Where), r.clauses(l.table, from.Through.SQL)
 	q.link, q.match = l, r.matched(l.table, from.Match)
 	if r.err == nil && (len(l.from) != len(l.to) || len(l.to) == 0) {
 		r.err = fmt.Errorf("link %s has %d columns for %d of %s", l.table.Info.Name, len(l.from), len(l.to), from.Table)

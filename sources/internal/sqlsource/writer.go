@@ -2,7 +2,6 @@ package sqlsource
 
 import (
 	"math/bits"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -154,11 +153,7 @@ func (w *Writer) rowComparison(run []test) {
 	w.SQL(")")
 }
 
-var (
-	opensList = regexp.MustCompile(`(?i)\bIN\s*\(\s*$`)
-	testsNull = regexp.MustCompile(`(?i)^\s+IS\s*(NOT\s*)?NULL\b`)
-)
-
+// clauses writes conditions whose values [resolver.clauses] has fitted.
 func (w *Writer) clauses(clauses []connection.Clause) {
 	for _, c := range clauses {
 		w.and().SQL("(", c.Text[0])
@@ -167,29 +162,8 @@ func (w *Writer) clauses(clauses []connection.Clause) {
 			if !w.blank {
 				v = c.Values[i]
 			}
-			w.claim(c.Text[i], v, after)
-			w.SQL(after)
+			w.Bind("", v).SQL(after)
 		}
 		w.SQL(closing(c.Text[len(c.Text)-1]))
-	}
-}
-
-// claim binds a value between two texts of a clause. A list after "IN (" becomes its items.
-func (w *Writer) claim(before string, v connection.Value, after string) {
-	var param Template
-	if w.dialect.Numbered && testsNull.MatchString(after) {
-		param = "{}::text" // PostgreSQL infers a parameter's type from its use, and this use fits any
-	}
-	items := []connection.Value{v}
-	if v.Kind() == connection.List && opensList.MatchString(before) {
-		if items = v.Items(); len(items) == 0 {
-			items = []connection.Value{{}}
-		}
-	}
-	for i, item := range items {
-		if w.dialect.Claim != nil {
-			item = w.dialect.Claim(item)
-		}
-		w.comma(i).Bind(param, item)
 	}
 }

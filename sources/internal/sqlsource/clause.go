@@ -1,0 +1,279 @@
+package sqlsource
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/sqlclause"
+)
+
+// slot is a gap of a clause, with the types that its value must fit.
+type slot struct {
+	// types is empty if the value is bound as it is.
+	types []gapType
+	// numeric is true if the value is text that the engine goes on to compare with a number.
+	numeric bool
+	// untyped is true if nothing in the clause says what the value is, as in "? IS NULL".
+	untyped bool
+}
+
+// clauses fits the values of an author's conditions to what they are compared with. In the result, lists
+// are spread and each value is in its stored form. Left to itself, MySQL takes "7f3a" to equal 7.
+func (r *resolver) clauses(t *Table, from []connection.Clause) []connection.Clause {
+	fitted := make([]connection.Clause, len(from))
+	for i, c := range from {
+		if r.err == nil {
+			fitted[i], r.err = r.clause(t, c)
+		}
+	}
+	return fitted
+}
+
+func (r *resolver) clause(t *Table, c connection.Clause) (connection.Clause, error) {
+	if len(c.Text) < 2 {
+		return c, nil
+	}
+	read := r.dialect.read(c.Text)
+	claims := c.Claims != nil
+	fitted := connection.Clause{Text: []string{read.Text[0]}}
+	for i, gap := range read.Gaps {
+		s, err := r.slot(t, read, i, claims)
+		if err != nil && claims {
+			return c, fmt.Errorf("cannot tell the type of the claim %q: %w", c.Claims[gap.Value], err)
+		}
+		var v connection.Value
+		if gap.Value < len(c.Values) { // Explain may be given none
+			v = c.Values[gap.Value]
+		}
+		for j, item := range spread(v, gap.InList) {
+			if j > 0 {
+				appendText(&fitted, ", ")
+			}
+			appendParameter(&fitted, s.bind(r.dialect, item, claims))
+		}
+		appendText(&fitted, read.Text[i+1])
+	}
+	return fitted, nil
+}
+
+func (d *Dialect) read(text []string) sqlclause.Clause {
+	key := strings.Join(text, "\x00")
+	read, ok := d.clauses.get(key)
+	if !ok {
+		read = sqlclause.Read(d.Syntax, text)
+		d.clauses.put(key, read)
+	}
+	return read
+}
+
+// spread turns a list in an IN list into its items. SQL has no empty list, so that becomes NULL.
+func spread(v connection.Value, inList bool) []connection.Value {
+	if !inList || v.Kind() != connection.List {
+		return []connection.Value{v}
+	}
+	if items := v.Items(); len(items) > 0 {
+		return items
+	}
+	return []connection.Value{{}}
+}
+
+func appendText(c *connection.Clause, sql string) { c.Text[len(c.Text)-1] += sql }
+
+func appendParameter(c *connection.Clause, p parameter) {
+	before, after, _ := strings.Cut(string(p.template), "{}")
+	appendText(c, before)
+	c.Text, c.Values = append(c.Text, after), append(c.Values, p.value)
+}
+
+var errUntyped = errors.New("state it with CAST, as in CAST(:sub AS CHAR) or CAST(:sub AS DECIMAL(20))")
+
+// slot finds the types of one gap. If it fails, it returns a slot that binds a value as it is.
+func (r *resolver) slot(t *Table, read sqlclause.Clause, i int, claims bool) (slot, error) {
+	gap := read.Gaps[i]
+	switch {
+	case onlyTestedForNull(gap):
+		return slot{untyped: true}, nil
+	case !claims && r.dialect.Syntax != sqlclause.MySQL: // the others never take an application's value for another
+		return slot{}, nil
+	case r.dialect.Syntax == sqlclause.PostgreSQL:
+		return r.inferredSlot(t, read, i)
+	case len(gap.Uses) == 0:
+		return slot{}, errUntyped
+	}
+	var s slot
+	for _, use := range gap.Uses {
+		c, err := r.typeOf(t, use)
+		if err != nil {
+			return slot{}, fmt.Errorf("%w; %w", err, errUntyped)
+		}
+		if c != nil {
+			s.types = append(s.types, gapType{c, use.Limit})
+		}
+	}
+	for _, use := range gap.Later {
+		// The value has a type already, so it is no mistake if this one is unknown.
+		if c, err := r.typeOf(t, use); err == nil && c != nil && isNumber(c.Info.Kind) {
+			s.numeric = true
+		}
+	}
+	return s, nil
+}
+
+func onlyTestedForNull(gap *sqlclause.Gap) bool {
+	return len(gap.Uses) > 0 && !slices.ContainsFunc(gap.Uses, func(u sqlclause.Use) bool { return u.Role != sqlclause.NullTest })
+}
+
+// typeOf returns a column of the type that a use asks for, or nil if any value will do.
+func (r *resolver) typeOf(t *Table, use sqlclause.Use) (*Column, error) {
+	switch use.Role {
+	case sqlclause.Boolean:
+		return anyBoolean, nil
+	case sqlclause.Number:
+		return anyNumber, nil
+	case sqlclause.Flag:
+		return numberOrBoolean, nil
+	case sqlclause.Text:
+		return anyText, nil
+	case sqlclause.Literal:
+		return r.dialect.literalText(), nil
+	case sqlclause.Cast:
+		if c := r.dialect.castType(use.Type); c != nil {
+			return c, nil
+		}
+		return r.operand(t, sqlclause.Operand{SQL: "CAST(NULL AS " + use.Type + ")"})
+	case sqlclause.Compared:
+		c, err := r.operand(t, use.Operand)
+		switch {
+		case c == nil || c.Stored != connection.JSON:
+			return c, err
+		case use.Limit != sqlclause.NoLimit: // every JSON number is less than every JSON string
+			return nil, fmt.Errorf("%s is JSON, which may be a number or text", use.Operand.SQL)
+		}
+	}
+	return nil, nil
+}
+
+// operand resolves what a value is compared with. It returns nil if that has no one type for a value to fit.
+func (r *resolver) operand(t *Table, o sqlclause.Operand) (*Column, error) {
+	t, from, err := r.locateOperand(t, o)
+	if err != nil {
+		return nil, err
+	}
+	c, err := r.column(r.ctx, t, from, true)
+	if err != nil || c.unlearned {
+		return nil, err
+	}
+	confirmed, err := r.confirm(r.ctx, t, c)
+	if err != nil {
+		return nil, err
+	}
+	r.operands = append(r.operands, operand{t, confirmed})
+	if confirmed == c.mixed { // its Fit is for an expression over the column, and the clause has the column itself
+		return &Column{Info: c.Info, Type: Type{Stored: c.Stored, Fit: FitAny}}, nil
+	}
+	return confirmed, nil
+}
+
+// operand is a column that a clause compares with a value, and its table, which may be that of a subquery.
+type operand struct {
+	table  *Table
+	column *Column
+}
+
+func (r *resolver) locateOperand(own *Table, o sqlclause.Operand) (*Table, connection.Column, error) {
+	for _, name := range o.Tables {
+		t, err := own, error(nil)
+		if name != "" {
+			t, err = r.table(r.ctx, name)
+		}
+		if errors.Is(err, connection.ErrNoTable) {
+			break
+		}
+		if err != nil {
+			return nil, connection.Column{}, err
+		}
+		if t.find(o.Column, r.dialect) != nil {
+			return t, connection.Column{Name: o.Column}, nil
+		}
+	}
+	return own, connection.Column{SQL: o.SQL}, nil
+}
+
+// inferredSlot is for PostgreSQL, which gives each parameter a type by its use, and can say which.
+func (r *resolver) inferredSlot(t *Table, read sqlclause.Clause, i int) (slot, error) {
+	key := func(i int) connection.Column {
+		return connection.Column{SQL: strings.Join(read.Text, "\x00"), Path: strconv.Itoa(i)}
+	}
+	c, ok := t.columns.get(key(i))
+	if !ok {
+		types, err := r.parameterTypes(t, read)
+		if err != nil {
+			return slot{}, err
+		}
+		for j, learned := range types {
+			t.columns.put(key(j), learned)
+		}
+		c = types[i]
+	}
+	r.operands = append(r.operands, operand{t, c})
+	s := slot{types: []gapType{{column: c}}}
+	for _, use := range read.Gaps[i].Uses {
+		s.types[0].limit = use.Limit
+		if use.Role != sqlclause.Cast {
+			continue
+		}
+		// The server's type has no length or scale, to which a cast would cut the value.
+		if sized := r.dialect.castType(use.Type); sized != nil && (sized.Stored == connection.Text || strings.Contains(use.Type, "(")) {
+			s.types = append(s.types, gapType{sized, use.Limit})
+		}
+	}
+	return s, nil
+}
+
+func (r *resolver) parameterTypes(t *Table, read sqlclause.Clause) ([]*Column, error) {
+	blank := connection.Clause{Text: []string{read.Text[0]}}
+	for i, gap := range read.Gaps {
+		appendParameter(&blank, slot{untyped: onlyTestedForNull(gap)}.bind(r.dialect, connection.Value{}, true))
+		appendText(&blank, read.Text[i+1])
+	}
+	w := &Writer{dialect: r.dialect}
+	w.SQL("SELECT (SELECT 1 FROM ", t.SQL)
+	w.where(func() { w.clauses([]connection.Clause{blank}) })
+	w.SQL(" LIMIT 0)")
+	for i := range read.Gaps {
+		w.SQL(", pg_catalog.pg_typeof($").Int(i + 1).SQL(")::text")
+	}
+	var names []connection.Value
+	err := r.engine.Run(r.ctx, []Statement{{SQL: string(w.sql), Args: w.args, Row: func(row []connection.Value) error {
+		names = slices.Clone(row[1:])
+		return nil
+	}}})
+	if err != nil {
+		return nil, err
+	}
+	types := make([]*Column, len(names))
+	for i, name := range names {
+		types[i] = r.inferredType(t, name.String())
+	}
+	return types, r.ctx.Err()
+}
+
+func (r *resolver) inferredType(t *Table, name string) *Column {
+	described, err := r.column(r.ctx, t, connection.Column{SQL: "NULL::" + name}, true)
+	if err != nil { // such as a type in a schema without USAGE; the server then refuses what does not fit
+		return anyText
+	}
+	c := *described
+	c.Param = "" // the parameter has its type
+	if c.Info.Kind == connection.Int && c.Info.Small {
+		c.Fit = FitInt(32)
+		if name == "smallint" {
+			c.Fit = FitInt(16)
+		}
+	}
+	return &c
+}
