@@ -131,7 +131,7 @@ func restricted(q *connection.Query, t *model.Type, through *model.Through) *con
 }
 
 func withNoClaims(r *model.Restriction) connection.Clause {
-	return connection.Clause{Text: r.SQL, Values: make([]connection.Value, len(r.Claims))}
+	return connection.Clause{Text: r.SQL, Values: make([]connection.Value, len(r.Claims)), Claims: r.Claims}
 }
 
 func anyEqual(c connection.Column) connection.Condition {

@@ -85,5 +85,22 @@ func Read(syntax Syntax, text []string) Clause {
 	top := &scope{}
 	expression{nodes, top}.mark(Use{Role: Boolean})
 	walk(nodes, top)
+	if syntax == MySQL {
+		dropTextCasts(nodes)
+	}
 	return print(nodes)
+}
+
+// dropTextCasts turns "CAST(? AS CHAR)" into "(?)", where the value is to be bound as text. The cast would give
+// it the session's collation, which MySQL refuses to compare with a column in another.
+func dropTextCasts(nodes []*node) {
+	for i, n := range nodes {
+		dropTextCasts(n.items)
+		if i == 0 || !nodes[i-1].is("CAST") {
+			continue
+		}
+		if len(n.items) == 3 && n.items[0].kind == gap && n.items[1].is("AS") && n.items[2].is("CHAR") {
+			nodes[i-1].source, n.items = " ", n.items[:1]
+		}
+	}
 }

@@ -132,7 +132,8 @@ func TestClaimsOfEachType(t *testing.T) {
 		{"", "at < :x", `"2024-05-02T10:00:00.000000001Z"`, "1 2"}, {"", "at > :x", `0`, ""},
 		{"", "token = :x", `"7f3a1c52-0000-4000-8000-000000000002"`, "2"}, {"", "token = :x", `7`, ""},
 		{"postgres sqlite", "token <> :x", `"auth0|64"`, ""},
-		{"", "org = CAST(:x AS CHAR(4))", `"acme"`, "1"}, {"", "org = CAST(:x AS CHAR(4))", `"acme corp"`, ""},
+		{"", "'acme' = CAST(:x AS CHAR(4))", `"acme"`, "1 2 3"}, {"", "'acme' = CAST(:x AS CHAR(4))", `"acme corp"`, ""},
+		{"mysql sqlite", "org = CAST(:x AS CHAR)", `7`, "2"}, {"mysql sqlite", "org = CAST(:x AS CHAR)", `0`, ""},
 		{"", "price = CAST(:x AS DECIMAL(5,2))", `1.501`, ""}, {"mysql postgres", "day = CAST(:x AS DATE)", `"2024-05-01 or so"`, ""},
 		{"mysql postgres", "day = CAST(:x AS DATE)", `"2024-05-01"`, "1"},
 		{"mysql", "JSON_CONTAINS(:x, JSON_QUOTE(org))", `["acme", "7up"]`, "1 3"}, {"mysql", "FIND_IN_SET(org, :x)", `"acme,7"`, "1 2"},
@@ -202,11 +203,16 @@ func TestClaimsSeek(t *testing.T) {
 		createIndexes(t, db, "posts (author, id)", "posts (org, id)", "posts (team, id)")
 		db.Exec(t, map[string]string{"postgres": "ANALYZE", "sqlite": "ANALYZE", "mysql": "ANALYZE TABLE posts"}[db.Engine])
 		m := newMeter(t, db)
+		bySQL := func(column, claim string) read {
+			r := postsWhere(rule(t, column+" = :x", claim))
+			r.Query.Order = orderBy(column + ", id")
+			return r
+		}
 		byField := func(claims ...value) read {
 			return read{Query: &query{Table: "posts", Order: orderBy("id"), Where: claimed("team", claims...)}, After: bound{Values: ints(5000)}, Limit: 9}
 		}
 		for name, r := range map[string]read{
-			"a number": postsWhere(rule(t, "author = :x", `"4999"`)), "text": postsWhere(rule(t, "org = :x", `"org4999"`)),
+			"a number": bySQL("author", `"4999"`), "text": bySQL("org", `"org4999"`),
 			"a field": byField(text("team1")), "a field and a list": byField(text("team1"), text("team0")),
 		} {
 			if work := m.worst(t, r); work > 2*m.perPage {
