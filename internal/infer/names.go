@@ -37,13 +37,16 @@ func (s *schema) nameTypes() {
 	nouns, home, shared := map[*table]words{}, map[string]string{}, map[string]bool{}
 	for _, t := range s.tables {
 		nouns[t] = split(t.Name).or("table")
+		if t.rank() > 0 {
+			continue
+		}
 		name := nouns[t].singular().pascal()
 		home[name] = cmp.Or(home[name], t.source.Name)
 		shared[name] = shared[name] || home[name] != t.source.Name
 	}
 	// Short names go first, so that "orders" gets Order and OrderEdge, and "order_edges" makes way.
-	byLength := func(a, b *table) int { return cmp.Compare(len(nouns[a]), len(nouns[b])) }
-	for _, t := range slices.SortedStableFunc(slices.Values(s.tables), byLength) {
+	byClaim := func(a, b *table) int { return cmp.Or(a.rank()-b.rank(), len(nouns[a])-len(nouns[b])) }
+	for _, t := range slices.SortedStableFunc(slices.Values(s.tables), byClaim) {
 		noun := nouns[t]
 		if shared[noun.singular().pascal()] {
 			noun = split(t.source.Name).plus(noun...)

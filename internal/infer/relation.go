@@ -46,19 +46,21 @@ func (s *schema) relate() {
 	for _, r := range slices.Concat(references...) {
 		r.parent.link = false
 	}
-	for _, step := range []func(*reference, []*reference){(*reference).addForward, (*reference).addBackward} {
-		for i, t := range s.tables {
-			for _, r := range references[i] {
-				if !t.link {
-					step(r, references[i])
+	for rank := range 2 {
+		for _, step := range []func(*reference, []*reference){(*reference).addForward, (*reference).addBackward} {
+			for i, t := range s.tables {
+				for _, r := range references[i] {
+					if !t.link && t.rank() == rank {
+						step(r, references[i])
+					}
 				}
 			}
 		}
-	}
-	for _, pair := range pairs {
-		if pair != nil {
-			addThrough(pair[0], pair[1])
-			addThrough(pair[1], pair[0])
+		for i, pair := range pairs {
+			if pair != nil && s.tables[i].rank() == rank {
+				addThrough(pair[0], pair[1])
+				addThrough(pair[1], pair[0])
+			}
 		}
 	}
 }

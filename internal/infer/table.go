@@ -117,6 +117,16 @@ func (t *table) findKey() {
 	}
 }
 
+// rank orders the claims to a name. A table whose only key is SQLite's rowid comes last, so that the API
+// inferred for the other tables is the same with it as without it.
+func (t *table) rank() int {
+	// A declared column of that name has another engine's spelling of the type, or no comment.
+	if c := t.byName["rowid"]; c != nil && c.Type == "INTEGER" && c.Comment != "" {
+		return 1
+	}
+	return 0
+}
+
 // keys lists the sets of columns that could identify a row, best first.
 func (t *table) keys() [][]*column {
 	var keys [][]*column
