@@ -78,6 +78,8 @@ type setup struct {
 	config      relay.Config
 	application *relay.Application
 	resolver    testapp.Resolver
+	// restrictions is SDL that gives @restrict to the types that the application and the standalone schema share.
+	restrictions string
 	// before and after are added to an application's handler, around Riffle's extension.
 	before, after func(*executor.Executor)
 }
@@ -124,9 +126,17 @@ func serve(t tester, files []catalog.File, options catalog.Options, config relay
 	return newExecutor(schema)
 }
 
+// restricted adds the restrictions to a schema, if there are any, with those of its other types.
+func (s setup) restricted(files []catalog.File, others string) []catalog.File {
+	if s.restrictions == "" {
+		return files
+	}
+	return append(slices.Clone(files), catalog.File{Name: "restrictions.graphqls", Text: s.restrictions + others})
+}
+
 func (s setup) standalone(t tester) *server {
 	started, config := s.start(t)
-	started.Executor = serve(t, testapp.Standalone, catalog.Options{}, config)
+	started.Executor = serve(t, s.restricted(testapp.Standalone, ""), catalog.Options{}, config)
 	return started
 }
 
@@ -135,7 +145,9 @@ func (s setup) direct(t tester) *server {
 	if s.application == nil {
 		s.application = &relay.Application{Nodes: []string{"Author", "Post", "Photo", "Sample"}}
 	}
-	riffle, err := relay.NewExtension(context.Background(), graph.Riffle, *s.application, config)
+	binding := graph.Riffle
+	binding.Schema = s.restricted(binding.Schema, " extend type Note @restrict(public: true) extend type Vault @restrict(public: true)")
+	riffle, err := relay.NewExtension(context.Background(), binding, *s.application, config)
 	check(t, err)
 	started.Executor = newExecutor(testapp.NewSchema(&s.resolver))
 	if s.before != nil {

@@ -71,10 +71,10 @@ func valueOf(kind connection.Kind, cell any) connection.Value {
 	return v
 }
 
-// Tables returns the tables of the sources main and far: 6 authors, 60 posts, twice 10 photos, 12 notes, and samples.
+// Tables returns the tables of the sources main and far: 6 authors, 60 posts, 20 likes, twice 10 photos, 12 notes, and samples.
 // If flawed, some rows have a value that their field cannot show, or lack a row that they must have.
 func Tables(flawed bool) map[string][]memory.Table {
-	var authors, posts, notes [][]any
+	var authors, posts, likes, notes [][]any
 	for i := 1; i <= 6; i++ {
 		authors = append(authors, []any{i, fmt.Sprint("a", i), []any{nil, fmt.Sprint("Author ", i)}[i%2]})
 	}
@@ -88,6 +88,9 @@ func Tables(flawed bool) map[string][]memory.Table {
 		}
 		author := []any{nil, 1, 2, 3, 4, 5, 99}[i%7]
 		posts = append(posts, []any{i, start.Add(time.Duration(i/2) * time.Hour), fmt.Sprintf("post %02d", i), []any{nil, i % 5, -i}[i%3], status, author, editor})
+	}
+	for i := 1; i <= 20; i++ {
+		likes = append(likes, []any{i%6 + 1, i%7 + 1, "chess"})
 	}
 	for i := 1; i <= 12; i++ {
 		notes = append(notes, []any{i, fmt.Sprint("a", i%3+1), i%2 == 0, fmt.Sprint("note ", i), 1})
@@ -103,6 +106,7 @@ func Tables(flawed bool) map[string][]memory.Table {
 		photos(3), samples(flawed),
 		Table("authors", "id:int handle:text name:text?", 1, authors...),
 		Table("posts", "id:int created_at:time title:text score:int? status:text author_id:int? editor_id:int", 1, posts...),
+		Table("likes", "author_id:int post_id:int club:text", 2, likes...),
 		Table("notes", "id:int owner:text private:bool body:text vault_id:int", 1, notes...),
 		Table("vaults", "id:int code:text", 1, []any{1, "open sesame"}),
 	}}

@@ -35,6 +35,7 @@ type Author struct {
 	Name   *string         `json:"name,omitempty"`
 	Feed   *ItemConnection `json:"feed"`
 	Posts  *PostConnection `json:"posts,omitempty"`
+	Liked  *PostConnection `json:"liked"`
 }
 
 func (Author) IsNode() {}
@@ -216,14 +217,15 @@ type Pick struct {
 }
 
 type Post struct {
-	ID        string    `json:"id"`
-	CreatedAt time.Time `json:"createdAt"`
-	Title     string    `json:"title"`
-	Score     *int      `json:"score,omitempty"`
-	Status    Status    `json:"status"`
-	Author    *Author   `json:"author,omitempty"`
-	Editor    *Author   `json:"editor"`
-	Headline  string    `json:"headline"`
+	ID        string            `json:"id"`
+	CreatedAt time.Time         `json:"createdAt"`
+	Title     string            `json:"title"`
+	Score     *int              `json:"score,omitempty"`
+	Status    Status            `json:"status"`
+	Author    *Author           `json:"author,omitempty"`
+	Editor    *Author           `json:"editor"`
+	Fans      *AuthorConnection `json:"fans"`
+	Headline  string            `json:"headline"`
 	// AuthorID is hidden from clients.
 	AuthorID *int64 `json:"-"`
 	// EditorID is hidden from clients.
@@ -542,20 +544,22 @@ func (e Level) MarshalJSON() ([]byte, error) {
 type PostSort string
 
 const (
-	PostSortCreatedAt PostSort = "CREATED_AT"
-	PostSortScore     PostSort = "SCORE"
-	PostSortTitle     PostSort = "TITLE"
+	PostSortCreatedAt       PostSort = "CREATED_AT"
+	PostSortScore           PostSort = "SCORE"
+	PostSortTitle           PostSort = "TITLE"
+	PostSortScoreThenNewest PostSort = "SCORE_THEN_NEWEST"
 )
 
 var AllPostSort = []PostSort{
 	PostSortCreatedAt,
 	PostSortScore,
 	PostSortTitle,
+	PostSortScoreThenNewest,
 }
 
 func (e PostSort) IsValid() bool {
 	switch e {
-	case PostSortCreatedAt, PostSortScore, PostSortTitle:
+	case PostSortCreatedAt, PostSortScore, PostSortTitle, PostSortScoreThenNewest:
 		return true
 	}
 	return false

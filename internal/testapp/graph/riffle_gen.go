@@ -41,6 +41,7 @@ var Riffle = relay.Binding{
 		"Author.name":                       {Name: "Name"},
 		"Author.feed":                       {Name: "Feed"},
 		"Author.posts":                      {Name: "Posts"},
+		"Author.liked":                      {Name: "Liked"},
 		"AuthorConnection.edges":            {Name: "Edges"},
 		"AuthorConnection.nodes":            {Name: "Nodes"},
 		"AuthorConnection.pageInfo":         {Name: "PageInfo"},
@@ -100,6 +101,7 @@ var Riffle = relay.Binding{
 		"Post.status":                       {Name: "Status"},
 		"Post.author":                       {Name: "Author"},
 		"Post.editor":                       {Name: "Editor"},
+		"Post.fans":                         {Name: "Fans"},
 		"Post.headline":                     {Code: true},
 		"PostConnection.edges":              {Name: "Edges"},
 		"PostConnection.nodes":              {Name: "Nodes"},
@@ -190,6 +192,7 @@ type Author implements Node @rows(source: "main", table: "authors") {
   name: String @deprecated(reason: "Use handle.")
   feed: ItemConnection! @paginate(sort: "ItemSort", direction: DESC, defaultSize: 3) @relation(to: "authorId")
   posts(status: Status @filter): PostConnection @paginate(defaultSize: 2) @relation(to: "authorId")
+  liked(status: Status @filter): PostConnection! @paginate(sort: "PostSort", defaultSize: 3) @relation(through: "Like", from: "authorId", to: "postId")
 }
 
 type Post implements Node & Item & Owned @rows(source: "main", table: "posts") {
@@ -202,6 +205,13 @@ type Post implements Node & Item & Owned @rows(source: "main", table: "posts") {
   author: Author @relation(from: "authorId")
   editorId: BigInt! @hidden
   editor: Author! @relation(from: "editorId")
+  fans: AuthorConnection! @paginate(defaultSize: 2) @relation(through: "Like", from: "postId", to: "authorId")
+}
+
+type Like @rows(source: "main", table: "likes", keyColumns: ["author_id", "post_id"]) {
+  authorId: BigInt! @hidden
+  postId: BigInt! @hidden
+  club: String! @hidden
 }
 
 type Photo implements Node & Item & Owned
@@ -242,6 +252,7 @@ enum PostSort {
   CREATED_AT @sort(by: "createdAt")
   SCORE @sort(by: "score NULLS FIRST")
   TITLE @sort(by: "title")
+  SCORE_THEN_NEWEST @sort(by: ["score", "createdAt DESC"])
 }
 
 input PostFilter {
