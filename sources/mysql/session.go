@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 
@@ -31,6 +32,18 @@ const (
 // statementSettings go with each statement on an application's pool. With sql_auto_is_null, "id IS NULL"
 // would find the row that the application inserted last.
 var statementSettings = []string{"time_zone=" + utc, "max_sort_length=" + sortLength, noSelectLimit, "sql_auto_is_null=0"}
+
+// emptyLiteral spells empty text and empty bytes. Under MariaDB's EMPTY_STRING_IS_NULL, a parameter or a pair
+// of quotes would be NULL.
+func emptyLiteral(v connection.Value) string {
+	switch {
+	case v.Kind() == connection.Text && v.String() == "":
+		return "_utf8mb4 X''"
+	case v.Kind() == connection.Bytes && len(v.Bytes()) == 0:
+		return "_binary X''"
+	}
+	return ""
+}
 
 // ownSessions makes the sessions of a pool that is Riffle's own. They cannot write.
 type ownSessions struct {

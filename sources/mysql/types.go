@@ -14,6 +14,7 @@ var dialect = &sqlsource.Dialect{
 	Quote:     sqlsource.QuoteWith("`"),
 	FoldsCase: true,
 	Syntax:    sqlclause.MySQL,
+	Literal:   emptyLiteral,
 	Batching:  sqlsource.Union,
 	Ors:       true,
 	NullsLow:  true,

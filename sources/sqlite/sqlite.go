@@ -15,6 +15,7 @@ import (
 	codes "modernc.org/sqlite/lib"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/fault"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 
@@ -132,7 +133,7 @@ func (e engine) Run(ctx context.Context, statements []sqlsource.Statement) error
 	for _, st := range statements {
 		err := sqlsource.Query(ctx, e, st, false)
 		if code(err) == codes.SQLITE_ERROR {
-			return sqlsource.Stale(forClient(err))
+			return sqlsource.Stale(fault.Mark(forClient(err), fault.BadSQL))
 		}
 		if err != nil {
 			return err

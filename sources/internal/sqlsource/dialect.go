@@ -25,6 +25,8 @@ type Dialect struct {
 	FoldsCase bool
 	// Syntax says how to read an author's SQL.
 	Syntax sqlclause.Syntax
+	// Literal, if set, spells a value that must not be a parameter. It returns nothing for the others.
+	Literal func(connection.Value) string
 	// Numbered is true if parameters are $1, $2, and false if they are question marks.
 	Numbered bool
 	Batching Batching

@@ -35,6 +35,11 @@ func (w *Writer) Int(n int) *Writer {
 
 // Bind appends a parameter that holds a stored value.
 func (w *Writer) Bind(param Template, v connection.Value) *Writer {
+	if w.dialect.Literal != nil {
+		if literal := w.dialect.Literal(v); literal != "" {
+			return w.SQL(param.Of(literal))
+		}
+	}
 	w.args = append(w.args, v)
 	before, after, _ := strings.Cut(string(param), "{}")
 	if w.dialect.Numbered {

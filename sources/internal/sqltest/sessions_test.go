@@ -40,7 +40,7 @@ func TestMySQLSessionSettingsChangeNoRow(t *testing.T) {
 	db := testdb.MySQL(t)
 	binary, modes := "utf8mb4_0900_bin", []string{"ANSI", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "PAD_CHAR_TO_FULL_LENGTH", "HIGH_NOT_PRECEDENCE", "TRADITIONAL"}
 	if isMariaDB(t, db) {
-		binary, modes = "utf8mb4_nopad_bin", append(modes, "ORACLE", "MSSQL")
+		binary, modes = "utf8mb4_nopad_bin", append(modes, "EMPTY_STRING_IS_NULL", "ORACLE", "MSSQL")
 	}
 	db.Exec(t, fmt.Sprintf("CREATE TABLE items (id int PRIMARY KEY, parent int NOT NULL, name varchar(20) COLLATE %s NOT NULL, `né` varchar(20), code char(4) COLLATE %[1]s NOT NULL,", binary)+
 		`raw varbinary(9) NOT NULL, size enum('small', 'été') NOT NULL, flags set('a', 'b') NOT NULL, day date NOT NULL, doc json,
