@@ -43,6 +43,9 @@ func (r *resolver) clause(t *Table, c connection.Clause) (connection.Clause, err
 	for i, gap := range read.Gaps {
 		s, err := r.slot(t, read, i, claims)
 		if err != nil && claims {
+			if wrong := r.tryClause(t, read, "", Discard); wrong != nil { // a mistake in the SQL is the better thing to hear of
+				return c, wrong
+			}
 			return c, fmt.Errorf("cannot tell the type of the claim %q: %w", c.Claims[gap.Value], err)
 		}
 		var v connection.Value
@@ -234,7 +237,8 @@ func (r *resolver) inferredSlot(t *Table, read sqlclause.Clause, i int) (slot, e
 	return s, nil
 }
 
-func (r *resolver) parameterTypes(t *Table, read sqlclause.Clause) ([]*Column, error) {
+// tryClause has the engine check a clause with NULL in every gap. Its one row ends with any further columns.
+func (r *resolver) tryClause(t *Table, read sqlclause.Clause, columns string, row rowFunc) error {
 	blank := connection.Clause{Text: []string{read.Text[0]}}
 	for i, gap := range read.Gaps {
 		appendParameter(&blank, slot{untyped: onlyTestedForNull(gap)}.bind(r.dialect, connection.Value{}, true))
@@ -243,15 +247,20 @@ func (r *resolver) parameterTypes(t *Table, read sqlclause.Clause) ([]*Column, e
 	w := &Writer{dialect: r.dialect}
 	w.SQL("SELECT (SELECT 1 FROM ", t.SQL)
 	w.where(func() { w.clauses([]connection.Clause{blank}) })
-	w.SQL(" LIMIT 0)")
+	w.SQL(" LIMIT 0)", columns)
+	return r.engine.Run(r.ctx, []Statement{{SQL: string(w.sql), Args: w.args, Row: row}})
+}
+
+func (r *resolver) parameterTypes(t *Table, read sqlclause.Clause) ([]*Column, error) {
+	var columns strings.Builder
 	for i := range read.Gaps {
-		w.SQL(", pg_catalog.pg_typeof($").Int(i + 1).SQL(")::text")
+		fmt.Fprintf(&columns, ", pg_catalog.pg_typeof($%d)::text", i+1)
 	}
 	var names []connection.Value
-	err := r.engine.Run(r.ctx, []Statement{{SQL: string(w.sql), Args: w.args, Row: func(row []connection.Value) error {
+	err := r.tryClause(t, read, columns.String(), func(row []connection.Value) error {
 		names = slices.Clone(row[1:])
 		return nil
-	}}})
+	})
 	if err != nil {
 		return nil, err
 	}
