@@ -27,8 +27,9 @@ const (
 
 // Error is a failure that a client may see. Its message holds no SQL, URL or secret.
 //
-// A [Source] returns one with the code BadUserInput for a value that the store refuses, or with
-// SourceUnavailable to tell the client what is wrong with the stored data.
+// A [Source] returns one with the code BadUserInput for a value that the store refuses, with
+// CursorMismatch for a bound that no longer has a place in the order, or with SourceUnavailable
+// to tell the client what is wrong with the stored data.
 type Error struct {
 	Code    Code
 	Message string

@@ -56,7 +56,7 @@ func (w *walk) fetch(ctx context.Context, tasks []task) error {
 		if err == nil {
 			continue
 		}
-		if refused, ok := errors.AsType[*Error](err); ok && refused.Code == BadUserInput {
+		if refused, ok := errors.AsType[*Error](err); ok && (refused.Code == BadUserInput || refused.Code == CursorMismatch) {
 			return refused
 		}
 		if w.failures == nil {

@@ -95,7 +95,7 @@ func TestAPageIsOneIndexScan(t *testing.T) {
 	log.Take(t)
 	pointed.ask(`query($after: String) { activity(first: 50, after: $after) { edges { cursor node { id } } pageInfo { hasNextPage } } }`, object{"after": after}, claims)
 	statements := log.Take(t)
-	if len(statements) != 1 {
+	if len(statements) != 2 || strings.Contains(statements[1], "FROM") { // the page, and a check that its table has not changed
 		t.Fatalf("statements: %q", statements)
 	}
 	plan := s.value("EXPLAIN (ANALYZE, FORMAT JSON) " + strings.NewReplacer(

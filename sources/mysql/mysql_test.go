@@ -23,7 +23,7 @@ import (
 
 // The tests that all SQL sources share are in ../internal/sqltest.
 
-// asVitess describes tables as they are described on Vitess, and keeps the last statement.
+// asVitess describes tables as they are described on Vitess, and keeps the last SELECT.
 type asVitess struct {
 	engine
 	last *string
@@ -38,7 +38,9 @@ func (v asVitess) Describe(ctx context.Context, name string) ([]*sqlsource.Table
 }
 
 func (v asVitess) Run(ctx context.Context, statements []sqlsource.Statement) error {
-	*v.last = statements[0].SQL
+	if strings.HasPrefix(statements[0].SQL, "SELECT") {
+		*v.last = statements[0].SQL
+	}
 	return v.engine.Run(ctx, statements)
 }
 

@@ -28,25 +28,30 @@ const (
 	tableName = `CASE WHEN pg_table_is_visible(c.oid) THEN c.relname::text
 	ELSE (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace) || '.' || c.relname END`
 
+	// Since PostgreSQL 18, NOT NULL can be NOT VALID: the rows that were there already may hold NULL.
+	notNullSQL = `a.attnotnull AND NOT EXISTS (
+		SELECT FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'n' AND NOT convalidated AND conkey[1] = a.attnum)`
+
 	tablesSQL = `
 SELECT c.oid, ` + tableName + `, c.oid::regclass::text, c.relkind::text, c.relhassubclass,
 	coalesce((SELECT description FROM pg_description WHERE objoid = c.oid AND classoid = 'pg_class'::regclass AND objsubid = 0), '')
 FROM chosen c`
 
 	columnsSQL = `
-SELECT c.oid, a.attname, a.atttypid, a.attcollation, format_type(a.atttypid, a.atttypmod), a.attnotnull,
+SELECT c.oid, a.attname, a.atttypid, a.attcollation, format_type(a.atttypid, a.atttypmod), ` + notNullSQL + `,
 	coalesce((SELECT description FROM pg_description WHERE objoid = c.oid AND classoid = 'pg_class'::regclass AND objsubid = a.attnum), '')
 FROM chosen c JOIN pg_attribute a ON a.attrelid = c.oid
 WHERE a.attnum > 0 AND NOT a.attisdropped AND has_column_privilege(c.oid, a.attnum, 'SELECT') ORDER BY c.oid, a.attnum`
 
 	usedSQL = `, used(type, "collate") AS (SELECT DISTINCT atttypid, attcollation FROM chosen c JOIN pg_attribute a ON a.attrelid = c.oid)`
 
-	// The last column says whether the part is in the order of its column or expression. 403 is btree.
+	// The last column but one says whether the part is in the order of its column or expression. 403 is btree.
 	indexesSQL = `
 SELECT i.indexrelid, c.oid, x.relname, i.indisprimary, i.indisunique, coalesce(a.attname, ''),
 	CASE WHEN a.attname IS NULL THEN pg_get_indexdef(i.indexrelid, k + 1, true) ELSE '' END, i.indoption[k],
 	i.indisvalid AND i.indpred IS NULL AND x.relam = 403 AND (SELECT opcdefault FROM pg_opclass WHERE oid = i.indclass[k])
-		AND coalesce(i.indcollation[k] = a.attcollation, i.indcollation[k] IN (0, 100))
+		AND coalesce(i.indcollation[k] = a.attcollation, i.indcollation[k] IN (0, 100)),
+	i.indimmediate
 FROM chosen c JOIN pg_index i ON i.indrelid = c.oid JOIN pg_class x ON x.oid = i.indexrelid
 CROSS JOIN generate_series(0, i.indnkeyatts - 1) k
 LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = i.indkey[k]
@@ -78,20 +83,26 @@ func (e engine) Describe(ctx context.Context, name string) ([]*sqlsource.Table, 
 		return nil, err
 	}
 	all, byOID := make([]*sqlsource.Table, len(tables)), map[connection.Value]*sqlsource.Table{}
+	// INHERITS gives a table rows that its constraints do not bind: a child escapes its unique indexes, and may allow NULL.
+	inherited, foreign := map[*sqlsource.Table]bool{}, map[*sqlsource.Table]bool{}
 	for i, row := range tables {
 		all[i] = newTable(row)
 		byOID[row[0]] = all[i]
+		inherited[all[i]] = row[3].String() == "r" && row[4].Bool()
+		foreign[all[i]] = row[3].String() == "f"
 	}
 	for _, row := range columns {
 		if t := byOID[row[0]]; t != nil {
 			c := k.column(dialect.Quote(row[1].String()), oid(row[2]), oid(row[3]))
 			c.Info.Name, c.Info.Type, c.Info.Nullable, c.Info.Comment = row[1].String(), row[4].String(), !row[5].Bool(), row[6].String()
+			c.Unenforced = !c.Info.Nullable && (inherited[t] || foreign[t])
 			t.Columns = append(t.Columns, c)
+			watchLabels(t, c, &k, oid(row[2]))
 		}
 	}
 	for parts := range sqlsource.Runs(indexes) {
 		if t := byOID[parts[0][1]]; t != nil {
-			addIndex(t, parts)
+			addIndex(t, parts, inherited[t])
 		}
 	}
 	for _, row := range foreignKeys {
@@ -115,7 +126,7 @@ func newTable(row []connection.Value) *sqlsource.Table {
 	return t
 }
 
-func addIndex(t *sqlsource.Table, parts [][]connection.Value) {
+func addIndex(t *sqlsource.Table, parts [][]connection.Value, inherited bool) {
 	index := connection.Index{Name: parts[0][2].String()}
 	for i, part := range parts {
 		column, options := connection.Column{Name: part[5].String(), SQL: part[6].String()}, part[7].Int()
@@ -129,4 +140,9 @@ func addIndex(t *sqlsource.Table, parts [][]connection.Value) {
 	}
 	index.Unique = parts[0][4].Bool() && len(index.Keys) == len(parts)
 	t.AddIndex(index, "", nil, dialect.Quote)
+	if index.Unique {
+		// A trigger checks a deferrable constraint, and does not fire for rows that logical replication writes.
+		deferrable := !parts[0][9].Bool()
+		t.Indexes[len(t.Indexes)-1].Unenforced = inherited || deferrable
+	}
 }

@@ -57,7 +57,7 @@ func (p *pool) Run(ctx context.Context, statements []sqlsource.Statement) error 
 		}
 		statements = append([]sqlsource.Statement{settings}, statements...)
 	}
-	err = s.Run(ctx, statements)
+	err = s.runWithSignals(ctx, statements)
 	return p.failure(ctx, s.conn, err)
 }
 

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -42,12 +43,25 @@ var (
 type recorder struct {
 	sqlsource.Engine
 	log strings.Builder
+	// checks holds the statements of the tables' versions, which end every Fetch and are left out.
+	checks []string
+}
+
+func (r *recorder) Versions(ctx context.Context, t *sqlsource.Table) (sqlsource.Versions, error) {
+	versions, err := r.Engine.Versions(ctx, t)
+	if err == nil {
+		r.checks = append(r.checks, versions.Columns.SQL)
+	}
+	return versions, err
 }
 
 var breaks = strings.NewReplacer(" FROM ", "\n  FROM ", " UNION ALL ", "\n  UNION ALL ", " WHERE ", "\n  WHERE ", " ORDER BY ", "\n  ORDER BY ")
 
 func (r *recorder) Run(ctx context.Context, statements []sqlsource.Statement) error {
 	for _, st := range statements {
+		if slices.Contains(r.checks, st.SQL) {
+			continue
+		}
 		fmt.Fprintf(&r.log, "%s;\n", breaks.Replace(st.SQL))
 		if len(st.Args) > 0 {
 			fmt.Fprintf(&r.log, "-- with %s\n", connection.ListValue(st.Args...))

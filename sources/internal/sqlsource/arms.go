@@ -264,7 +264,7 @@ func (q *query) narrow(tests []test, read *connection.Read) (_ []test, after con
 			case c.Compare == nil || start.Place != Exact:
 				t.aside = near && start.Place <= Past
 			case near && t.passes(start.Value):
-				if !c.Info.Nullable {
+				if !c.mayBeNull() {
 					continue
 				}
 				t = test{column: c, op: notNull}

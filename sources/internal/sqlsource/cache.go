@@ -1,6 +1,9 @@
 package sqlsource
 
-import "sync"
+import (
+	"maps"
+	"sync"
+)
 
 // cache is a map for many readers.
 type cache[K comparable, V any] struct {
@@ -21,10 +24,31 @@ func (c *cache[K, V]) get(key K) (V, bool) {
 func (c *cache[K, V]) put(key K, v V) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.store(key, v)
+}
+
+// putIfAbsent returns the value that the cache then holds.
+func (c *cache[K, V]) putIfAbsent(key K, v V) V {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if held, ok := c.m[key]; ok {
+		return held
+	}
+	c.store(key, v)
+	return v
+}
+
+func (c *cache[K, V]) store(key K, v V) {
 	if c.m == nil || len(c.m) == maxCached {
 		c.m = map[K]V{}
 	}
 	c.m[key] = v
+}
+
+func (c *cache[K, V]) clone() *cache[K, V] {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return &cache[K, V]{m: maps.Clone(c.m)}
 }
 
 func (c *cache[K, V]) forget(key K) {

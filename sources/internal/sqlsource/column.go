@@ -47,6 +47,8 @@ type Column struct {
 	SQL string
 	// Computed is true if SQL is more than a name, so that only the planner knows its indexes.
 	Computed bool
+	// Unenforced is true if the column is declared NOT NULL, but nothing keeps NULL out, as in a foreign table.
+	Unenforced bool
 	// Collate names the collation, for the dialect's own use.
 	Collate string
 	Loose
@@ -56,6 +58,8 @@ type Column struct {
 	// claimed is true if the values that it is compared with are claims.
 	claimed bool
 }
+
+func (c *Column) mayBeNull() bool { return c.Info.Nullable || c.Unenforced }
 
 // fit places any value but NULL among the column's stored values.
 func (c *Column) fit(v connection.Value) Fitted {

@@ -8,6 +8,8 @@
 //	path.go     chooses the index
 //	arms.go     splits "after this row" into ranges of that index
 //	select.go   writes one limited SELECT for each range, and merges them
+//
+// A description is never trusted for an answer: each Fetch ends by checking the [Version] of each table that it read.
 package sqlsource
 
 import (
@@ -29,6 +31,8 @@ type Engine interface {
 	Runner
 	// Describe returns the table with a name, or none. The empty name asks for all tables.
 	Describe(ctx context.Context, name string) ([]*Table, error)
+	// Versions returns the statements that tell whether a table has changed. It may have since t was described.
+	Versions(ctx context.Context, t *Table) (Versions, error)
 	// Expression describes an author's expression, which is in parentheses already.
 	Expression(ctx context.Context, t *Table, sql string) (*Column, error)
 	// Path describes a place inside a column of JSON. It reads as text any kind that the engine has no type for.
@@ -55,6 +59,9 @@ type Statement struct {
 	Args []connection.Value
 	// Binary marks the columns of the result that hold bytes, for drivers that give text in the same form.
 	Binary []bool
+	// Signal, if set, is a cheaper statement. While its one row stays the same on a connection, so do the
+	// rows of this one, and the engine may give those again without asking the server.
+	Signal string
 	// Row receives the values as they are stored, and must not keep the slice.
 	Row func([]connection.Value) error
 }

@@ -8,22 +8,62 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 )
 
-// Fetch implements [connection.Source].
+// maxFetches allows for a table's first read, a change to it, a statement that the change broke, and a second change.
+const maxFetches = 5
+
+// Fetch implements [connection.Source]. If a table is not as it was described, Fetch describes it anew and reads again.
 func (s *Source) Fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	rows, err := s.fetch(ctx, reads)
-	if errors.Is(err, ErrStale) {
-		for i := range reads {
-			s.forget(reads[i].Query)
-		}
-		rows, err = s.fetch(ctx, reads)
-	}
+	rows, err := s.fetchCurrent(ctx, reads)
 	if err != nil && ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	return rows, err
+}
+
+func (s *Source) fetchCurrent(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
+	failedBefore := false
+	for try := 1; ; try++ {
+		rows, err := s.fetch(ctx, reads)
+		changed, isOutdated := errors.AsType[outdated](err)
+		switch {
+		case isOutdated && try == maxFetches:
+			return nil, connection.Errorf(connection.SourceUnavailable, "%s", changed)
+		case isOutdated:
+			err = s.renewTables(ctx, reads, func(t *Table) bool { return slices.Contains(changed, t) })
+		case errors.Is(err, ErrStale) && !failedBefore && try < maxFetches:
+			failedBefore = true
+			err = s.renewTables(ctx, reads, func(*Table) bool { return true })
+		default:
+			return rows, err
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// renewTables describes anew those tables of some reads that it is told to.
+func (s *Source) renewTables(ctx context.Context, reads []connection.Read, wanted func(*Table) bool) error {
+	var names []string
+	for i := range reads {
+		names = append(names, reads[i].Query.Table)
+		if link := reads[i].Query.Through; link != nil {
+			names = append(names, link.Table)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if t, ok := s.tables.get(name); ok && wanted(t) {
+			// After ErrStale, the next try says what is wrong, if anything still is.
+			if err := s.renew(ctx, name, t); err != nil && !errors.Is(err, ErrStale) {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (s *Source) fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
@@ -31,19 +71,12 @@ func (s *Source) fetch(ctx context.Context, reads []connection.Read) ([]connecti
 	if err != nil {
 		return nil, err
 	}
-	var statements []Statement
-	for _, g := range groups {
-		statements = g.appendStatements(statements, s.dialect)
+	checks, err := checksOf(groups)
+	if err != nil {
+		return nil, err
 	}
-	for _, st := range statements {
-		if len(st.Args) > maxArgs {
-			return nil, connection.Errorf(connection.BadUserInput, "the filter has too many values; use shorter lists")
-		}
-	}
-	if len(statements) > 0 {
-		if err := s.engine.Run(ctx, statements); err != nil {
-			return nil, err
-		}
+	if err := s.run(ctx, groups, checks); err != nil {
+		return nil, s.blame(ctx, err, checks)
 	}
 	rows := make([]connection.Rows, len(reads))
 	for _, g := range groups {
@@ -52,16 +85,41 @@ func (s *Source) fetch(ctx context.Context, reads []connection.Read) ([]connecti
 	return rows, nil
 }
 
+func (s *Source) run(ctx context.Context, groups []*group, checks []check) (err error) {
+	statements := make([]Statement, 0, len(groups)+len(checks))
+	for _, g := range groups {
+		if err := g.checkBounds(); err != nil {
+			return err
+		}
+		if statements, err = g.appendStatements(statements, s.dialect); err != nil {
+			return err
+		}
+	}
+	return s.runChecked(ctx, statements, checks)
+}
+
+// blame makes sure that a table has not changed before a client is told that its value or cursor is wrong.
+func (s *Source) blame(ctx context.Context, err error, checks []check) error {
+	refusal, ok := errors.AsType[*connection.Error](err)
+	if !ok || refusal.Code != connection.BadUserInput && refusal.Code != connection.CursorMismatch {
+		return err
+	}
+	if changed, ok := errors.AsType[outdated](s.runChecked(ctx, nil, checks)); ok {
+		return changed
+	}
+	return err
+}
+
 const (
 	// maxArgs is SQLite's limit on parameters, the lowest of the engines'.
 	maxArgs = 32766
-	// maxUnion and maxList are the most reads in one UNION ALL and in one list of parameters.
+	// maxUnion is the most SELECTs in one UNION ALL, and maxList the most reads in one list of parameters.
 	maxUnion, maxList = 500, 8192
 	// maxOpen is how many of the latest groups a read is compared with.
 	maxOpen = 128
 )
 
-func (g *group) appendStatements(statements []Statement, d *Dialect) []Statement {
+func (g *group) appendStatements(statements []Statement, d *Dialect) ([]Statement, error) {
 	live := make([]*member, 0, len(g.members))
 	for i := range g.members {
 		if !g.members[i].done {
@@ -81,17 +139,39 @@ func (g *group) appendStatements(statements []Statement, d *Dialect) []Statement
 			size = len(live)
 		}
 	case d.Batching == Union:
-		size, write = maxUnion, g.unions
+		size, write = max(1, maxUnion/max(1, len(g.branches(d, live[0])))), g.unions
 	case d.Batching == Lateral && g.sharesBranches():
 		size, write = len(live), g.lateral
 	}
-	for members := range slices.Chunk(live, size) {
+	for len(live) > 0 {
+		members := live[:min(size, len(live))]
 		p := newPage(d, g.q, g.read)
-		if row := write(p, members); row != nil {
-			statements = append(statements, Statement{SQL: string(p.sql), Args: p.args, Binary: g.binary(d), Row: row})
+		row := write(p, members)
+		switch {
+		case len(p.args) <= maxArgs:
+			if row != nil {
+				statements = append(statements, Statement{SQL: string(p.sql), Args: p.args, Binary: g.binary(d), Row: row})
+			}
+			live = live[len(members):]
+		case len(members) > 1:
+			size = len(members) / 2
+		case g.q.path.walked > 0:
+			g.q = g.q.withWholeLists()
+		default:
+			return nil, connection.Errorf(connection.BadUserInput, "the filter has too many values; use shorter lists")
 		}
 	}
-	return statements
+	return statements, nil
+}
+
+// withWholeLists returns a query that writes each IN once, instead of seeking to each of its values.
+// That takes fewer parameters, and leaves the sorting to the engine.
+func (q *query) withWholeLists() *query {
+	path := *q.path
+	path.walked = 0
+	whole := *q
+	whole.path = &path
+	return &whole
 }
 
 func (g *group) isLookUp() bool {

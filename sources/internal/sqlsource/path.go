@@ -186,7 +186,10 @@ func (s *shape) walk(index *Index, d *Dialect) *path {
 	next, exact := p.fronts, true
 	for _, k := range s.keys {
 		if p.single && !s.joined || exact && index.Unique > 0 && next >= index.Unique && p.walked > 0 && s.settles(p) {
-			p.moot, p.keys = len(s.keys)-p.keys, len(s.keys)
+			if !index.Unenforced {
+				p.moot = len(s.keys) - p.keys
+			}
+			p.keys = len(s.keys)
 			break
 		}
 		nullsFirst := k.Descending != d.NullsLow

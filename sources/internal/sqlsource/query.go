@@ -168,7 +168,7 @@ func (q *query) settle() {
 		joined := q.link != nil && (slices.ContainsFunc(q.link.from, k.column.is) || slices.ContainsFunc(q.link.to, k.column.is))
 		// A view does not say which columns are NOT NULL, but an order ends in the row's key.
 		identifies := q.table.Info.View && i > 0 && i == len(q.keys)-1
-		k.nullable = k.column.Info.Nullable && !joined && !identifies && !slices.ContainsFunc(q.match, k.column.is) &&
+		k.nullable = k.column.mayBeNull() && !joined && !identifies && !slices.ContainsFunc(q.match, k.column.is) &&
 			!slices.ContainsFunc(q.tests, func(t test) bool { return t.op != isNull && t.column.is(k.column) })
 		if q.opaque == 0 && (k.column.Info.Collation != "" || k.column.Info.Unordered) {
 			q.opaque = len(q.keys) - i

@@ -9,7 +9,8 @@ import (
 
 // Snapshot returns a source like s on the engine of a transaction, and a function that ends it, once.
 func Snapshot(s *Source, e Engine, end func()) (source connection.Source, release func()) {
-	t := &snapshot{source: Source{dialect: s.dialect, engine: e, tables: s.tables, serial: true}, end: end, turn: make(chan struct{}, 1)}
+	// A transaction may see older definitions than the pool does, so it has a cache of its own.
+	t := &snapshot{source: Source{dialect: s.dialect, engine: e, tables: s.tables.clone(), serial: true}, end: end, turn: make(chan struct{}, 1)}
 	return t, t.release
 }
 

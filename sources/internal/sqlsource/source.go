@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
 )
@@ -71,41 +70,30 @@ func (s *Source) Column(ctx context.Context, table string, c connection.Column) 
 	return column.Info, nil
 }
 
+// table returns the cached description of a table, which may be outdated: only Fetch checks it.
 func (s *Source) table(ctx context.Context, name string) (*Table, error) {
 	if t, ok := s.tables.get(name); ok {
-		if expires := t.expires.Load(); !s.serial && int64(time.Since(started)) > expires && t.expires.CompareAndSwap(expires, nextExpiry()) {
-			go s.refresh(context.WithoutCancel(ctx), name)
-		}
+		s.refreshIfOld(ctx, name, t)
 		return t, nil
 	}
+	t, err := s.describeOne(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return s.tables.putIfAbsent(name, t), nil
+}
+
+func (s *Source) describeOne(ctx context.Context, name string) (*Table, error) {
 	if name != "" {
 		tables, err := s.describe(ctx, name)
 		if err != nil {
 			return nil, err
 		}
 		if len(tables) > 0 {
-			s.tables.put(name, tables[0])
 			return tables[0], nil
 		}
 	}
 	return nil, fmt.Errorf("%w: %s", connection.ErrNoTable, name)
-}
-
-// lifetime is how long a description lasts. It bounds how long a change that breaks no statement goes
-// unnoticed, such as a new index or label.
-const lifetime = time.Minute
-
-var started = time.Now()
-
-func nextExpiry() int64 { return int64(time.Since(started) + lifetime) }
-
-// refresh replaces a description while reads go on with the old one, which stays if that fails.
-func (s *Source) refresh(ctx context.Context, name string) {
-	ctx, cancel := context.WithTimeout(ctx, CleanUpTime)
-	defer cancel()
-	if tables, _ := s.describe(ctx, name); len(tables) > 0 {
-		s.tables.put(name, tables[0])
-	}
 }
 
 func (s *Source) describe(ctx context.Context, name string) ([]*Table, error) {
@@ -115,6 +103,7 @@ func (s *Source) describe(ctx context.Context, name string) ([]*Table, error) {
 	}
 	for _, t := range tables {
 		t.expires.Store(nextExpiry())
+		t.renewing = make(chan struct{}, 1)
 		for _, c := range t.Columns {
 			if c.Stored == connection.Null {
 				if learned, err := s.column(ctx, t, connection.Column{Name: c.Info.Name}, false); err == nil {

@@ -30,7 +30,13 @@ type Table struct {
 	MergesByColumns bool
 	// MixedForwardOnly is true if the server cannot seek backward in an index whose keys run both ways.
 	MixedForwardOnly bool
+	// Enums holds a version for each type whose labels can change while the table does not, by the type's name.
+	Enums map[string]*Version
 
+	// versions is empty until the table is first read, so that describing many tables stays cheap.
+	versions Versions
+	// renewing is held while this description is being replaced.
+	renewing chan struct{}
 	// expires is when to describe it again, as a time since the program started.
 	expires atomic.Int64
 	columns cache[connection.Column, *Column]
@@ -87,6 +93,8 @@ type Index struct {
 	Keys []IndexKey
 	// Unique is the number of leading keys in which no two rows agree, or 0.
 	Unique int
+	// Unenforced is true if rows may agree in those keys after all, so that only plans may rely on Unique.
+	Unenforced bool
 	// Hint follows the table's name to make the planner use the index.
 	Hint string
 }

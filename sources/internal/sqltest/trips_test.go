@@ -47,12 +47,13 @@ func TestAFetchIsOneRoundTripOnPostgres(t *testing.T) {
 	for i := range 50 {
 		reads = append(reads, read{Query: nested, Equal: ints(i), Limit: 3}, read{Query: nested, Equal: ints(i), Limit: 99, CountOnly: true}, read{Query: lookUp, Equal: ints(i), Limit: 1})
 	}
+	fetch(t, s, read{Query: &query{Table: "items", Order: orderBy("id")}, Limit: 1}) // the first read takes the table's versions
 	for _, when := range []string{"unprepared", "prepared"} {
 		log.Take(t)
 		writes.Store(0)
 		fetchAll(t, s, reads...)
 		same(t, "round trips, "+when, writes.Load(), 1)
-		same(t, "statements, "+when, len(log.Take(t)), 3)
+		same(t, "statements, "+when, len(log.Take(t)), 4) // three for the reads, and the table's signal
 	}
 
 	db.Exec(t, "INSERT INTO items SELECT i, i FROM generate_series(501, 20000) i; CREATE INDEX ON items (p, id); ANALYZE items")
