@@ -22,6 +22,8 @@ type shape struct {
 	narrowed []*Column
 	// where holds the conditions in SQL that bind nothing, which a partial index may match.
 	where []connection.Clause
+	// implied holds the tests for NULL that every row of the query passes, which a partial index may match too.
+	implied []test
 }
 
 // front is a column that goes in front of the order.
@@ -61,6 +63,36 @@ func (r *resolver) outline(q *query, from *connection.Query) {
 			s.narrowed = append(s.narrowed, r.one(s.table, cond.Column, false))
 		}
 	}
+	if r.err == nil && s.table.mayHavePartialIndex() {
+		r.imply(s, conditions)
+	}
+}
+
+// mayHavePartialIndex knows that a partial index is described as one that serves no order.
+func (t *Table) mayHavePartialIndex() bool { return t.Indirect || len(t.OtherIndexes) > 0 }
+
+// imply works out which columns are sure to be NULL, or not to be: "parent = 7" implies "parent IS NOT NULL".
+// An index on a value, such as WHERE status = 'open', is left to the planner, since values differ between reads.
+func (r *resolver) imply(s *shape, conditions []connection.Condition) {
+	add := func(c *Column, op operator) {
+		if r.err == nil && c.Info.Nullable {
+			s.implied = append(s.implied, test{column: c, op: op})
+		}
+	}
+	for _, f := range s.fronts {
+		add(f.column, notNull)
+	}
+	for _, cond := range conditions {
+		switch {
+		case comparisons[cond.Op].isRange() || cond.Op == connection.Ne:
+			add(r.one(s.table, cond.Column, true), notNull)
+		case cond.Op != connection.IsNull || len(cond.Values) == 0:
+		case cond.Values[0].Bool():
+			add(r.one(s.table, cond.Column, false), isNull)
+		default:
+			add(r.one(s.table, cond.Column, false), notNull)
+		}
+	}
 }
 
 func (s *shape) addFront(f front) {
@@ -95,6 +127,10 @@ func (s *shape) name() string {
 	}
 	for _, c := range s.where {
 		add(c.Text[0], true)
+	}
+	for _, t := range s.implied {
+		add(t.column.SQL)
+		add(string(t.op))
 	}
 	return string(b)
 }
@@ -138,7 +174,7 @@ func (s *Source) path(ctx context.Context, sh *shape) (*path, error) {
 			best = better(best, sh.walk(index, s.dialect))
 		}
 	}
-	if !sh.servedBy(best) && len(sh.where) > 0 {
+	if !sh.servedBy(best) && len(sh.where)+len(sh.implied) > 0 {
 		var err error
 		if best, err = s.underConditions(ctx, sh, best); err != nil {
 			return nil, err

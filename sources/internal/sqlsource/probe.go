@@ -27,10 +27,15 @@ func (s *Source) probe(ctx context.Context, sh *shape, where string) (*Index, er
 }
 
 // underConditions improves on a path with an index that serves only the rows that pass the fixed
-// conditions: a partial one, or one that starts with a column that they fix.
+// and the implied conditions: a partial one, or one that starts with a column that they fix.
 func (s *Source) underConditions(ctx context.Context, sh *shape, best *path) (*path, error) {
 	w := &Writer{dialect: s.dialect}
-	w.where(func() { w.clauses(sh.where) })
+	w.where(func() {
+		w.clauses(sh.where)
+		for _, t := range sh.implied {
+			w.and().test(t)
+		}
+	})
 	index, _ := s.probe(ctx, sh, string(w.sql)) // wrong SQL is reported by the statement that runs it
 	if index != nil {
 		if p := sh.walk(index, s.dialect); p.fronts > best.fronts || p.keys > best.keys {
