@@ -39,7 +39,8 @@ FROM chosen c`
 
 	columnsSQL = `
 SELECT c.oid, a.attname, a.atttypid, a.attcollation, format_type(a.atttypid, a.atttypmod), ` + notNullSQL + `,
-	coalesce((SELECT description FROM pg_description WHERE objoid = c.oid AND classoid = 'pg_class'::regclass AND objsubid = a.attnum), '')
+	coalesce((SELECT description FROM pg_description WHERE objoid = c.oid AND classoid = 'pg_class'::regclass AND objsubid = a.attnum), ''),
+	greatest(a.attndims, (SELECT typndims FROM pg_type WHERE oid = a.atttypid))
 FROM chosen c JOIN pg_attribute a ON a.attrelid = c.oid
 WHERE a.attnum > 0 AND NOT a.attisdropped AND has_column_privilege(c.oid, a.attnum, 'SELECT') ORDER BY c.oid, a.attnum`
 
@@ -95,6 +96,7 @@ func (e engine) Describe(ctx context.Context, name string) ([]*sqlsource.Table, 
 		if t := byOID[row[0]]; t != nil {
 			c := k.column(dialect.Quote(row[1].String()), oid(row[2]), oid(row[3]))
 			c.Info.Name, c.Info.Type, c.Info.Nullable, c.Info.Comment = row[1].String(), row[4].String(), !row[5].Bool(), row[6].String()
+			c.Info.Dimensions = int(row[7].Int())
 			c.Unenforced = !c.Info.Nullable && (inherited[t] || foreign[t])
 			t.Columns = append(t.Columns, c)
 			watchLabels(t, c, &k, oid(row[2]))
