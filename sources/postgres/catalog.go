@@ -18,8 +18,26 @@ SELECT t.oid, format_type(t.oid, -1), t.typbasetype, CASE WHEN t.typcategory = '
 	t.typtype IN ('r', 'm') OR EXISTS (
 		SELECT FROM pg_opclass o WHERE o.opcdefault AND o.opcmethod = 403 AND o.opcintype = ANY (t.oid || ARRAY(
 			SELECT casttarget FROM pg_cast WHERE castsource = t.oid AND castmethod = 'b' AND castcontext = 'i'))),
-	scale(0::money::numeric)
-FROM pg_type t WHERE t.oid = ANY (ARRAY(SELECT oid FROM parts))`
+	scale(0::money::numeric),
+	(SELECT format('%I.%I', nspname, t.typname) FROM pg_namespace WHERE oid = t.typnamespace),
+	has_schema_privilege(t.typnamespace, 'USAGE'), own.names, own.usable
+FROM pg_type t LEFT JOIN LATERAL (` + operatorsSQL + `) own ON TRUE
+WHERE t.oid = ANY (ARRAY(SELECT oid FROM parts))`
+
+	// operatorsSQL names the five operators by which ORDER BY sorts the type t, unless they are built in,
+	// which is to have an OID below 16384.
+	// They are those of its own default btree class, or else of a type that it is stored as.
+	operatorsSQL = `
+	SELECT array_agg(format('OPERATOR(%I.%s)', n.nspname, p.oprname) ORDER BY a.amopstrategy) AS names,
+		bool_and(has_schema_privilege(n.oid, 'USAGE')) AS usable
+	FROM (
+		SELECT o.opcfamily, o.opcintype FROM pg_opclass o
+		WHERE o.opcdefault AND o.opcmethod = 403 AND o.opcintype = ANY (t.oid || ARRAY(
+			SELECT casttarget FROM pg_cast WHERE castsource = t.oid AND castmethod = 'b' AND castcontext = 'i'))
+		ORDER BY o.opcintype = t.oid DESC, (SELECT typispreferred FROM pg_type WHERE oid = o.opcintype) DESC LIMIT 1) o
+	JOIN pg_amop a ON a.amopfamily = o.opcfamily AND a.amoplefttype = o.opcintype AND a.amoprighttype = o.opcintype
+	JOIN pg_operator p ON p.oid = a.amopopr JOIN pg_namespace n ON n.oid = p.oprnamespace
+	HAVING bool_or(p.oid >= 16384) AND count(*) = 5`
 
 	// The database's row is read as JSON, since its columns differ between versions.
 	collationsSQL = `
@@ -54,6 +72,14 @@ func (k *catalog) addType(row []connection.Value) error {
 	t := typeInfo{name: row[1].String(), base: oid(row[2]), item: oid(row[3]), ordered: row[5].Bool(), places: int(row[6].Int())}
 	if !row[4].IsNull() {
 		t.labels = names(row[4])
+	}
+	t.qualified, t.hidden = row[7].String(), !row[8].Bool()
+	if !row[9].IsNull() {
+		t.operators = new(sqlsource.Operators)
+	}
+	if row[10].Bool() {
+		n := names(row[9])
+		t.operators.Names = map[string]string{"<": n[0], "<=": n[1], "=": n[2], ">=": n[3], ">": n[4]}
 	}
 	k.types[oid(row[0])] = t
 	return nil

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"sync/atomic"
 
@@ -83,6 +84,9 @@ func (p *pool) failure(ctx context.Context, conn *pgconn.PgConn, err error) erro
 func (p *pool) acquire(ctx context.Context) (*pgxpool.Conn, *session, error) {
 	for dead := int32(0); ; dead++ {
 		conn, err := p.Acquire(ctx)
+		if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == "57P01" { // killed while it logged in
+			return nil, nil, sqlsource.Interrupted(err)
+		}
 		if err != nil {
 			return nil, nil, err
 		}

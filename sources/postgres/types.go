@@ -100,13 +100,30 @@ func fitTime(kind connection.Kind, unit time.Duration, lastYear int) func(connec
 
 // typeInfo is what the catalog says of a type.
 type typeInfo struct {
-	name string
+	// name has the type's schema only if that is outside the search path, and qualified has it always.
+	name, qualified string
+	// hidden is true if the user lacks USAGE on that schema, and so may read the type but not name it.
+	hidden bool
+	// operators is nil if they are built in.
+	operators *sqlsource.Operators
 	// base is set for a domain, item for an array, and labels for an enum.
 	base, item uint32
 	labels     []string
 	ordered    bool
 	// places is the number of decimal places in money.
 	places int
+}
+
+// params returns the templates of a parameter of the type, and of one that holds a list. A parameter
+// with no cast takes the type of the column that it is compared with.
+func (t typeInfo) params() (one, list sqlsource.Template) {
+	switch {
+	case t.hidden:
+		return "", ""
+	case t.operators != nil && t.operators.Names == nil:
+		return sqlsource.Template("{}::" + t.qualified), ""
+	}
+	return sqlsource.Template("{}::" + t.qualified), sqlsource.Template("{}::" + t.qualified + "[]")
 }
 
 // collation is what the catalog says of one. The zero value is for a type that has none.
@@ -140,8 +157,11 @@ func (k *catalog) column(sql string, declared, collation uint32) *sqlsource.Colu
 	}
 	c.SQL, c.Info.Type = sql, k.types[declared].name
 	switch {
-	case t.labels != nil && oid != declared: // a domain has none of its enum's operators
-		c.SQL, c.Computed = "("+sql+"::"+t.name+")", true
+	case t.labels != nil && oid != declared: // a domain has none of its enum's operators, and CASE gives the enum
+		c.SQL, c.Computed = "(CASE WHEN TRUE THEN "+sql+" END)", true
+		if !t.hidden {
+			c.SQL = "(" + sql + "::" + t.name + ")"
+		}
 	case oid == pgtype.Int2OID || oid == pgtype.Int4OID: // these seek by any integer, and may be widened later
 		wide := k.scalar(pgtype.Int8OID, k.collations[0])
 		c.Type = wide.Type
@@ -157,7 +177,7 @@ func (k *catalog) scalar(oid uint32, collation collation) *sqlsource.Column {
 	b, known := builtIns[oid]
 	switch {
 	case known:
-		t.name, c.Type = b.name, sqlsource.Type{Stored: b.kind, Fit: b.fit, Compare: connection.Compare, Keyed: true}
+		t.qualified, c.Type = b.name, sqlsource.Type{Stored: b.kind, Fit: b.fit, Compare: connection.Compare, Keyed: true}
 		c.Info.Small = oid == pgtype.Int2OID || oid == pgtype.Int4OID
 		c.Info.Unordered = oid == pgtype.JSONOID
 	case t.labels != nil:
@@ -171,7 +191,8 @@ func (k *catalog) scalar(oid uint32, collation collation) *sqlsource.Column {
 		c.Stored, c.Fit, c.Output, c.Info.Unordered = connection.Text, fitText, "{}::text", !t.ordered
 		ownOrder(c, "the order of its type, "+t.name+"; to merge on it, sort by an expression that gives a number or text")
 	}
-	c.Param, c.ArrayParam = sqlsource.Template("{}::"+t.name), sqlsource.Template("{}::"+t.name+"[]")
+	c.Param, c.ArrayParam = t.params()
+	c.Operators = t.operators
 	switch {
 	case oid == pgtype.InetOID:
 		c.Output = "abbrev({})" // as it is printed; the cast would add /32
@@ -216,7 +237,8 @@ func fitMoney(places int) func(connection.Value) sqlsource.Fitted {
 func (k *catalog) list(t typeInfo, collation collation) *sqlsource.Column {
 	oid := k.underlying(t.item)
 	item, c := k.scalar(oid, collation), new(sqlsource.Column)
-	c.Stored, c.Param, c.Output = connection.List, sqlsource.Template("{}::"+t.name), "{}::text[]"
+	c.Stored, c.Output = connection.List, "{}::text[]"
+	c.Param, _ = t.params()
 	if b, known := builtIns[oid]; known {
 		c.Output = sqlsource.Template("{}::" + b.name + "[]")
 	} else if oid == moneyOID {
@@ -234,7 +256,8 @@ func (k *catalog) list(t typeInfo, collation collation) *sqlsource.Column {
 	}
 	c.Contains = func(w *sqlsource.Writer, column string, v connection.Value) {
 		if f := c.Fit(connection.ListValue(v)); f.Place == sqlsource.Exact {
-			w.SQL(left.Of(column), " @> ").Bind(right, f.Value)
+			// The built-in operator uses the items' own equality. That of intarray fails on a NULL item.
+			w.SQL(left.Of(column), " OPERATOR(pg_catalog.@>) ").Bind(right, f.Value)
 		} else {
 			w.SQL("FALSE")
 		}

@@ -82,6 +82,8 @@ func beyond(keys []key, bound connection.Bound, pins []test, rowValues bool) []a
 			adjacent = false
 			continue
 		}
+		// A row comparison has one operator for all of its columns, so a type with its own stays out.
+		plain := k.column.Operators == nil
 		if v.IsNull() {
 			if k.NullsFirst {
 				arms = append(arms, newArm(ties, test{column: k.column, op: notNull}))
@@ -97,7 +99,7 @@ func beyond(keys []key, bound connection.Bound, pins []test, rowValues bool) []a
 		}
 		f := place(k.column, v)
 		switch past := compare(k.column, k.forward(), f); {
-		case rowValues && latest >= 0 && adjacent && f.Place == Exact && !k.nullable && k.Descending == keys[i-1].Descending:
+		case rowValues && latest >= 0 && adjacent && plain && f.Place == Exact && !k.nullable && k.Descending == keys[i-1].Descending:
 			arms[latest] = arm{append(arms[latest].tests, past), arms[latest].run + 1}
 		case past.op != never:
 			arms, latest = append(arms, newArm(ties, past)), len(arms)
@@ -105,7 +107,7 @@ func beyond(keys []key, bound connection.Bound, pins []test, rowValues bool) []a
 		if f.Place != Exact {
 			return arms
 		}
-		ties, adjacent = append(ties, test{column: k.column, op: equal, value: f.Value}), true
+		ties, adjacent = append(ties, test{column: k.column, op: equal, value: f.Value}), plain
 	}
 	return withTies(arms, ties, latest, bound.Inclusive || len(bound.Values) == 0)
 }

@@ -34,6 +34,8 @@ type Type struct {
 	AlwaysSpelled bool
 	// Prefix writes a test for a prefix. It is nil if a range of bytes does that.
 	Prefix func(w *Writer, column, prefix string)
+	// Operators is nil if the plain operators compare the type.
+	Operators *Operators
 	// Contains writes a test that a list holds an item.
 	Contains func(w *Writer, column string, item connection.Value)
 	// NoIndex says what to do instead, if no index can hold the column.

@@ -203,11 +203,10 @@ func (p *page) condition(t test, anchor string) {
 
 func (p *page) equality(c *Column, anchor string, value func()) {
 	if c.SQL != anchor || c.ArrayParam == "" {
-		p.SQL(c.SQL, " = ")
-		value()
+		p.comparison(c, equal, value)
 		return
 	}
-	p.SQL(c.SQL, " = ANY(ARRAY[")
+	p.SQL(c.SQL, " ", c.spell(equal), " ANY(ARRAY[")
 	value()
 	p.SQL("])")
 }
@@ -289,7 +288,7 @@ func (w *Writer) from(q *query, hint string) {
 	w.SQL(") _link ", w.dialect.Join, " ", q.table.SQL)
 	w.joiner = " ON "
 	for i, c := range l.to {
-		w.and().SQL(c.SQL, " = ", l.from[i].SQL)
+		w.and().joinOn(c, l.from[i])
 	}
 }
 
@@ -361,7 +360,7 @@ func (p *page) lookUp(values []connection.Value) {
 		if p.and(); c.ArrayParam == "" {
 			p.test(test{column: c, op: among, values: values})
 		} else { // without coalesce, ANY would go through the subquery's rows and not the array's items
-			p.SQL(c.SQL, " = ANY(coalesce(").hidden(c, values).SQL("))")
+			p.SQL(c.SQL, " ", c.spell(equal), " ANY(coalesce(").hidden(c, values).SQL("))")
 		}
 		for _, t := range p.q.tests {
 			p.and().test(t)

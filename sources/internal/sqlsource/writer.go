@@ -104,6 +104,8 @@ func (w *Writer) test(t test) {
 		c.Contains(w, c.SQL, t.value)
 	case t.op.isEquality() && c.bySpelling():
 		w.spelled(t)
+	case c.Operators != nil:
+		w.ownTest(t)
 	case t.op == among || t.op == notAmong:
 		w.among(t)
 	case c.Test != nil:
