@@ -41,7 +41,10 @@ func killSessions(t *testing.T, db *testdb.DB, like string) {
 		return len(ids) > 0
 	})
 	for _, id := range ids {
-		db.Exec(t, fmt.Sprintf(kill, id))
+		// A session that its pool was closing may have ended by itself.
+		if _, err := db.SQL.Exec(fmt.Sprintf(kill, id)); err != nil && !strings.Contains(err.Error(), "Unknown thread id") {
+			t.Fatal(err)
+		}
 	}
 	eventually(t, "the sessions have ended", func() bool {
 		return !strings.Contains(" "+idsBy(t, db, fmt.Sprintf(list, "%"))+" ", " "+ids[len(ids)-1]+" ")
