@@ -1,4 +1,7 @@
+//go:build generated
+
 // App serves the benchmark's schema from an ordinary gqlgen application.
+// Its generated code is not committed: run go generate ./... here, and build with -tags generated.
 package main
 
 import (
@@ -17,8 +20,6 @@ import (
 	"github.com/riffle-graphql/riffle/relay"
 	"github.com/riffle-graphql/riffle/sources/postgres"
 )
-
-//go:generate go run ../../cmd/riffle-gqlgen
 
 func main() {
 	ctx := context.Background()

@@ -39,6 +39,16 @@ func (b *bench) build(name, dir string) string {
 	return binary
 }
 
+// generateAndBuild builds a server whose generated code is not committed.
+func (b *bench) generateAndBuild(name, dir string) string {
+	binary := filepath.Join(b.folder, name)
+	if _, err := os.Stat(binary); err != nil {
+		b.run(dir, "go", "generate", "./...")
+		b.run(dir, "go", "build", "-tags", "generated", "-o", binary, ".")
+	}
+	return binary
+}
+
 // start runs a command, in which {} is the port to listen on.
 func (b *bench) start(s *server, dir string, command ...string) *server {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -82,12 +92,12 @@ func (b *bench) standalone() *server {
 
 // application starts the gqlgen application with these variables.
 func (b *bench) application(variables ...string) *server {
-	command := append(append([]string{"env"}, variables...), b.build("app", "bench/app"))
+	command := append(append([]string{"env"}, variables...), b.generateAndBuild("app", "bench/app"))
 	return b.start(&server{name: "The application", queries: "bench/queries", cursorAt: b.walk(100)}, ".", command...)
 }
 
 func (b *bench) ent() *server {
-	return b.start(&server{name: "ent", queries: "bench/ent/queries", cursorAt: b.walk(100_000)}, ".", b.build("ent", "bench/ent"))
+	return b.start(&server{name: "ent", queries: "bench/ent/queries", cursorAt: b.walk(100_000)}, ".", b.generateAndBuild("ent", "bench/ent"))
 }
 
 func (b *bench) postGraphile() *server {

@@ -1,4 +1,5 @@
 // Ent serves the benchmark's tables with ent and entgql on gqlgen, as their documentation sets them up.
+// Its generated code is not committed: run go generate ./... here first.
 package main
 
 import (
