@@ -188,11 +188,20 @@ func (t *tableFacts) checkKey(ctx context.Context) {
 	}
 	switch key := t.typ.ColumnsAt(t.typ.Key); {
 	case !t.has(key...) || t.info.View:
+	case len(key) == 1 && t.isRowID(t.typ.Key[0]):
+		t.Warnings.add(t.table.Position, "the key of %s is its rowid, which VACUUM may renumber, so that global IDs and cursors "+
+			"then point at other rows; give the table an INTEGER PRIMARY KEY, and use that", t)
 	case !t.unique(t.typ.Key):
 		t.Warnings.add(t.table.Position, "no unique index of %s makes %q a key, and rows that share one would fail a page; add one, or %s", t, key, remedy)
 	case slices.ContainsFunc(t.typ.Key, func(slot int) bool { return t.columns[slot].Nullable }):
 		t.Warnings.add(t.table.Position, "the key %q of %s allows NULL, which identifies no row; make it NOT NULL, or %s", key, t, remedy)
 	}
+}
+
+// isRowID reports whether a slot is the number that SQLite gives the rows of a table that has a key of its own.
+func (t *tableFacts) isRowID(slot int) bool {
+	name := t.columns[slot].Name
+	return name == "rowid" && !slices.ContainsFunc(t.info.Columns, func(c connection.ColumnInfo) bool { return c.Name == name })
 }
 
 // unique reports whether an index keeps two rows from agreeing in these slots.

@@ -103,15 +103,24 @@ func convert(s *model.Scalar, v connection.Value) (connection.Value, bool) {
 	case !ok || v.Kind() == s.Kind:
 		return v, ok
 	case s.Format == model.BigInt:
-		return whole(v.String())
+		return whole(exactText(v))
 	case s.Format == model.DateTime && v.Infinite() == 0:
 		return connection.TimeValue(v.Time()), true
 	case s.Format == model.Int:
 		v, ok = whole(v.String())
 		return v, ok && v.Kind() == connection.Int
 	}
-	v, err := connection.Parse(s.Kind, v.String())
+	v, err := connection.Parse(s.Kind, exactText(v))
 	return v, err == nil
+}
+
+// exactText spells a value, and a whole float exactly. The float 1e23 is 99999999999999991611392, and a filter
+// for a 1 with 23 zeros would not find it.
+func exactText(v connection.Value) string {
+	if f := v.Float(); v.Kind() == connection.Float && finite(f) && f == math.Trunc(f) {
+		return strconv.FormatFloat(f, 'f', 0, 64)
+	}
+	return v.String()
 }
 
 // whole reads a whole number of any size, however it is spelled.

@@ -14,7 +14,7 @@ const (
 )
 
 // Caveats implements [connection.Reviewer].
-func (e engine) Caveats(ctx context.Context, _ []string) ([]connection.Caveat, error) {
+func (e engine) Caveats(ctx context.Context, tables []string) ([]connection.Caveat, error) {
 	var views, readable [][]connection.Value
 	err := e.Run(ctx, []sqlsource.Statement{sqlsource.Gather(&views, viewsSQL), sqlsource.Gather(&readable, withColumnsSQL)})
 	if err != nil {
@@ -24,7 +24,10 @@ func (e engine) Caveats(ctx context.Context, _ []string) ([]connection.Caveat, e
 	for _, row := range readable {
 		hasColumns[row[0].String()] = true
 	}
-	var caveats []connection.Caveat
+	caveats, err := e.unpaddedChars(ctx, tables)
+	if err != nil {
+		return nil, err
+	}
 	for _, row := range views {
 		if name := row[0].String(); !hasColumns[name] {
 			caveats = append(caveats, connection.Caveat{Table: name, Omitted: true, Message: "is a view that cannot be read, since what it selects is gone or is forbidden to its definer"})

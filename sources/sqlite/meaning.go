@@ -38,7 +38,16 @@ func meaning(_ *modernc.FunctionContext, args []driver.Value) (driver.Value, err
 	if !ok {
 		return nil, errors.New(clientMark + complaint + clientMark)
 	}
-	return meant.String(), nil
+	switch meant.Kind() {
+	case connection.Int:
+		return meant.Int(), nil
+	case connection.Float:
+		return meant.Float(), nil
+	case connection.Bytes:
+		return meant.Bytes(), nil
+	default:
+		return meant.String(), nil
+	}
 }
 
 // forClient turns a failure of meaning into the error that it stands for, and leaves others as they are.

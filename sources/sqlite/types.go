@@ -93,10 +93,12 @@ func store(c *sqlsource.Column, kind connection.Kind) {
 	c.Stored, c.Fit, c.Compare, c.Keyed = kind, sqlsource.FitAny, connection.Compare, true
 	c.Lift = func(v connection.Value, key bool) (connection.Value, bool) {
 		switch {
+		case v.Kind() == connection.Float && math.Abs(v.Float()) > 1<<53 && (kind == connection.Int || kind == connection.Decimal):
+			return sqlsource.FitDecimal(v).Value, true // in all of its digits, which is how a filter on such a column is read
 		case v.Kind().ComparesWith(kind):
 			return v, true
 		case kind == connection.Bytes:
-			return connection.BytesValue([]byte(v.String())), !key
+			return sqlsource.AsBytes(v), !key
 		case kind == connection.Text:
 			return sqlsource.AsText(v), !key
 		}

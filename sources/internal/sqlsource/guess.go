@@ -128,7 +128,7 @@ func (c *Column) guessUUIDs(t *Table, samples []connection.Value) {
 	c.guessItself(c.SQL + " <> '' AND NOT (" + fits + ")")
 }
 
-// guessStorageClass is for a column with no declared type, or a path, whose values may be numbers in some
+// guessStorageClass is for a column of blobs or of no declared type, or a path, whose values may be numbers in some
 // rows and text in others. SQLite puts numbers before all text, and text before all blobs.
 func (c *Column) guessStorageClass(t *Table, want connection.Kind) {
 	var stray string
@@ -144,10 +144,14 @@ func (c *Column) guessStorageClass(t *Table, want connection.Kind) {
 	default:
 		stray = c.SQL + " >= ''"
 	}
-	if c.Stored == connection.Text && c.Info.Collation == "" {
-		c.mixed = c.byMeaning(t, connection.Text, 0, c.Expected)
-	} else {
+	// Text in a collation has no order to fall back on, and nor has text among numbers that are served as text.
+	if c.Info.Collation != "" || c.Info.Kind.ComparesWith(connection.Int) && !want.ComparesWith(connection.Int) {
 		c.mixed = c.byMeaning(t, connection.Null, 0, c.Expected)
+	} else {
+		c.mixed = c.byMeaning(t, c.Info.Kind, 0, c.Expected)
+		if c.Stored != connection.Text {
+			c.mixed.Type = c.Type
+		}
 	}
 	c.guessItself(stray)
 }

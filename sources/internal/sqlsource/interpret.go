@@ -49,14 +49,21 @@ func (s *Source) interpret(ctx context.Context, t *Table, c Column, want connect
 	case c.unlearned:
 		c.awaitValues()
 	case s.dialect.Dynamic == nil: // the engine holds rows to their types
+	case untyped && needsOwnOrder(want.Kind) && !kind.ComparesWith(want.Kind): // as when an empty table has filled since it was checked
+		c.mixed = c.byMeaning(t, connection.Null, 0, "of the field's type")
 	case kind == connection.Time || kind == connection.Date:
 		c = guessTimes(t, stored, samples)
 	case kind == connection.UUID:
 		c.guessUUIDs(t, samples)
-	case want.Path != "" || untyped && want.SQL == "" && kind == c.Stored:
+	case want.Path != "" || want.SQL == "" && kind == c.Stored && (untyped || kind == connection.Bytes):
 		c.guessStorageClass(t, want.Kind)
 	}
 	return &c, nil
+}
+
+// needsOwnOrder reports whether values that are served as a kind must be compared as that kind.
+func needsOwnOrder(k connection.Kind) bool {
+	return k.ComparesWith(connection.Int) || k.ComparesWith(connection.Time) || k == connection.UUID || k == connection.Bool
 }
 
 // sample returns a column's first values. It looks far for them only if the column is to be compared.

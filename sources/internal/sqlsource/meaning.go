@@ -3,6 +3,7 @@ package sqlsource
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -15,21 +16,29 @@ import (
 // those of [Meaning]. If that fails, the statement must fail with the fourth, a message for the client.
 const MeaningFunction = "riffle_meaning"
 
-// Meaning rewrites a stored value as text whose bytes compare as the served value of a kind does, whatever
-// its spelling. The unit is the column's, in nanoseconds, for a time that is stored as an integer.
+// Meaning rewrites a stored value so that it compares as the served value of a kind does, whatever its spelling
+// or storage class. The unit is the column's, in nanoseconds, for a time that is stored as an integer.
 //
-// A placeholder such as 'n/a' means nothing, and stays as it is. Meaning fails for other values that it
+// A placeholder such as 'n/a' is no time or UUID, and stays as it is. Meaning fails for other values that it
 // cannot read, such as '05/01/2024', since a filter would otherwise pass over them in silence.
 // For the kind Null it always fails, which refuses a column that has no order to fall back on.
 func Meaning(v connection.Value, kind connection.Kind, unit int64) (connection.Value, bool) {
-	switch {
-	case v.IsNull():
-		return v, true
-	case kind == connection.Null:
+	switch kind {
+	case connection.Null:
 		return v, false
-	case kind == connection.Text:
+	case connection.Text:
 		return AsText(v), true
-	case kind == connection.UUID:
+	case connection.Bytes:
+		return AsBytes(v), true
+	case connection.Bool:
+		if v.Kind() == connection.Int {
+			return v, true
+		}
+		b, ok := v.Convert(connection.Bool)
+		return connection.IntValue(b.Int()), ok
+	case connection.Int, connection.Float, connection.Decimal:
+		return asNumber(v)
+	case connection.UUID:
 		if id, ok := v.Convert(connection.UUID); ok {
 			return connection.TextValue(id.String()), true
 		}
@@ -44,6 +53,26 @@ func Meaning(v connection.Value, kind connection.Kind, unit int64) (connection.V
 	return v, v.Kind() == connection.Text && !strings.ContainsAny(v.String(), "123456789")
 }
 
+// asNumber reads a numeral such as '5' as an integer or a float.
+func asNumber(v connection.Value) (connection.Value, bool) {
+	if v.Kind() != connection.Text {
+		return v, v.Kind() != connection.Bytes
+	}
+	if n, err := connection.Parse(connection.Int, v.String()); err == nil {
+		return n, true
+	}
+	f, err := connection.Parse(connection.Float, v.String())
+	return f, err == nil && !math.IsNaN(f.Float())
+}
+
+// AsBytes returns a value of any storage class as a column of blobs serves it.
+func AsBytes(v connection.Value) connection.Value {
+	if v.Kind() == connection.Bytes {
+		return v
+	}
+	return connection.BytesValue([]byte(v.String()))
+}
+
 // AsText returns a value of any storage class as a column of text serves it.
 func AsText(v connection.Value) connection.Value {
 	if v.Kind() == connection.Bytes && utf8.Valid(v.Bytes()) {
@@ -52,7 +81,7 @@ func AsText(v connection.Value) connection.Value {
 	return connection.TextValue(v.String())
 }
 
-// byMeaning returns a column of the text that [Meaning] gives for c's values, which should be as expected.
+// byMeaning returns a column of what [Meaning] gives for c's values, which should be as expected. Its type is text.
 func (c *Column) byMeaning(t *Table, kind connection.Kind, unit epoch, expected string) *Column {
 	sql := fmt.Sprintf("%s(%s, %d, %d, %s)", MeaningFunction, c.SQL, kind, int64(unit), QuoteWith("'")(c.complaint(t, expected)))
 	mixed := &Column{Info: c.Info, SQL: sql, Computed: true, Type: Type{

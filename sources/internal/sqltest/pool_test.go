@@ -153,17 +153,32 @@ func TestASnapshotDoesNotSeeLaterWrites(t *testing.T) {
 
 var eventually = testkit.Poll{Every: 5 * time.Millisecond, Limit: 30 * time.Second}.Until
 
+// isBeingRead reports whether a statement keeps writers out of an SQLite file that is not in WAL mode.
+func isBeingRead(t *testing.T, db *testdb.DB) bool {
+	_, err := db.SQL.Exec("BEGIN EXCLUSIVE; ROLLBACK")
+	if err != nil && !strings.Contains(err.Error(), "SQLITE_BUSY") {
+		t.Fatal(err)
+	}
+	return err != nil
+}
+
 func TestCancellationStopsTheQuery(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, db *testdb.DB) {
 		db.Exec(t, "CREATE TABLE items (id integer PRIMARY KEY); INSERT INTO items SELECT i FROM "+numbers(1000))
 		// The first row comes at once, and the second would take days.
 		const slow = "id = 1 OR (SELECT count(*) FROM items w, items x, items y, items z WHERE w.id + x.id + y.id + z.id > items.id) = 0"
+		if db.Engine == "sqlite" {
+			db.SQL.SetMaxOpenConns(1)
+			db.Exec(t, "PRAGMA journal_mode = DELETE; PRAGMA busy_timeout = 0")
+		}
 		running := func() bool {
+			if db.Engine == "sqlite" {
+				return isBeingRead(t, db)
+			}
 			var n int
 			must(t, db.SQL.QueryRow(map[string]string{
 				"postgres": "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state = 'active' AND query LIKE '%items z%' AND pid <> pg_backend_pid()",
 				"mysql":    "SELECT count(*) FROM information_schema.processlist WHERE db = database() AND info LIKE '%items z%' AND id <> connection_id()",
-				"sqlite":   "SELECT 0", // there, Fetch itself does the work
 			}[db.Engine]).Scan(&n))
 			return n > 0
 		}
@@ -176,11 +191,7 @@ func TestCancellationStopsTheQuery(t *testing.T) {
 			_, err := s.Fetch(ctx, []read{{Query: &query{Table: "items", Order: orderBy("id"), SQL: []connection.Clause{{Text: []string{slow}}}}, Limit: 2}})
 			result <- err
 		}()
-		if db.Engine == "sqlite" {
-			time.Sleep(200 * time.Millisecond)
-		} else {
-			eventually(t, "the query runs", running)
-		}
+		eventually(t, "the query runs", running)
 		cancel()
 		eventually(t, "Fetch returns", func() bool { return len(result) > 0 })
 		if err := <-result; !errors.Is(err, context.Canceled) {

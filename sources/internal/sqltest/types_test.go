@@ -135,7 +135,7 @@ var columnTypes = map[string][]columnType{
 	},
 	"sqlite": {
 		{"INTEGER", anInt, int64s, 0},
-		{"UNSIGNED BIG INT", anInt, "1 | 1.5 | 9223372036854775807 | 1e+30", 0},
+		{"UNSIGNED BIG INT", anInt, "1 | 1.5 | 9223372036854775807 | 1e+30=1000000000000000019884624838656", 0},
 		{"", anInt, "-1 | 2 | 10", 0},
 		{"REAL", aFloat, "-9e999=-Infinity | 0 | 5e-324 | 0.1 | 0.30000000000000004 | 9e999=Infinity", 0},
 		{"DECIMAL(10,2)", aDecimal, "-0.5 | 0.1 | 12.50=12.5 | 100", 0},
@@ -167,18 +167,26 @@ CREATE DOMAIN whole AS integer;
 CREATE DOMAIN positive AS whole CHECK (VALUE > 0);
 CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)`
 
+// prepareTypes readies a database for columnTypes, and returns the trait of those that its server lacks.
+func prepareTypes(t *testing.T, db *testdb.DB) trait {
+	db.SQL.SetMaxOpenConns(1)
+	switch db.Engine {
+	case "postgres":
+		db.Exec(t, postgresTypes+"; ALTER DATABASE "+db.Name+" SET timezone = 'Europe/Berlin'; ALTER DATABASE "+db.Name+" SET datestyle = 'SQL, DMY'")
+	case "mysql":
+		db.Exec(t, "SET sql_mode = ''")
+		if isMariaDB(t, db) {
+			return onlyMySQL
+		}
+	}
+	return onlyMariaDB
+}
+
 func TestEveryTypeIsAnOutputAFilterAndASortKey(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, db *testdb.DB) {
-		sources, foreign := []source{open(t, db)}, onlyMariaDB
-		db.SQL.SetMaxOpenConns(1)
-		switch db.Engine {
-		case "postgres":
-			db.Exec(t, postgresTypes+"; ALTER DATABASE "+db.Name+" SET timezone = 'Europe/Berlin'; ALTER DATABASE "+db.Name+" SET datestyle = 'SQL, DMY'")
-		case "mysql":
-			db.Exec(t, "SET sql_mode = ''")
-			if sources = append(sources, applicationMySQL(t, db)); isMariaDB(t, db) {
-				foreign = onlyMySQL
-			}
+		sources, foreign := []source{open(t, db)}, prepareTypes(t, db)
+		if db.Engine == "mysql" {
+			sources = append(sources, applicationMySQL(t, db))
 		}
 		for i, c := range columnTypes[db.Engine] {
 			if c.traits&foreign == 0 {
