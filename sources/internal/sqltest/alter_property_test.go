@@ -358,7 +358,7 @@ func TestAWalkFollowsChangesBetweenItsPages(t *testing.T) {
 		}},
 		{"pgbouncer", "postgres", func(t *testing.T, db *testdb.DB) *testdb.DB { return db.PgBouncer(t) }},
 		{"mysql", "mysql", func(t *testing.T, db *testdb.DB) *testdb.DB {
-			return readerOf(t, db, "GRANT SELECT, SHOW VIEW ON "+db.Name+".*")
+			return readerOf(t, db, "GRANT SELECT ON "+db.Name+".*")
 		}},
 		{"sqlite", "sqlite", func(_ *testing.T, db *testdb.DB) *testdb.DB { return db }},
 	}
