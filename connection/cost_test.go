@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/testkit"
 )
 
 func TestTwoRoundsBoundRowsAndTrips(t *testing.T) {
@@ -21,7 +22,7 @@ func TestTwoRoundsBoundRowsAndTrips(t *testing.T) {
 	for _, c := range []struct{ shards, trips, evenMean, most int }{{3, 1, 153, 153}, {8, 2, 150, 210}, {64, 2, 400, 600}} {
 		for name, spread := range spreads {
 			t.Run(fmt.Sprint(c.shards, " ", name), func(t *testing.T) {
-				w, random := shards(c.shards), rand.New(rand.NewPCG(1, 2))
+				w, random := shards(c.shards), testkit.Rand(t, 2)
 				// Rows past the walk keep every shard from running out, which would flatter the count.
 				for row := range size*pages + 20*c.shards {
 					at := row % c.shards

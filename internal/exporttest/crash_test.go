@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/riffle-graphql/riffle/internal/testkit"
 )
 
 // killUntilDone runs an export again and again until it succeeds. It kills each process a random time after
@@ -33,7 +35,7 @@ func (s *shop) killUntilDone(rng *rand.Rand, total int, progress func() int, arg
 func TestKillingAnExportToAFile(t *testing.T) {
 	s := newShop(t, 500)
 	midway := 0
-	for seed, name := range []string{"a.ndjson", "b.csv"} {
+	for stream, name := range []string{"a.ndjson", "b.csv"} {
 		want := s.export("--format", name[2:])
 		size := func() int {
 			if info, err := os.Stat(s.path(name)); err == nil {
@@ -41,7 +43,7 @@ func TestKillingAnExportToAFile(t *testing.T) {
 			}
 			return 0
 		}
-		midway += s.killUntilDone(rand.New(rand.NewPCG(uint64(seed), 0)), len(want), size, "--out", s.path(name), "--batch-size", "7")
+		midway += s.killUntilDone(testkit.Rand(t, uint64(stream)), len(want), size, "--out", s.path(name), "--batch-size", "7")
 		same(t, name, want, read(t, s.path(name)))
 		s.export("--out", s.path(name), "--verify")
 	}
@@ -54,9 +56,9 @@ func TestKillingAnExportToATable(t *testing.T) {
 	s := newShop(t, 500)
 	s.export("--into", "shop.unbroken")
 	midway := 0
-	for seed := range uint64(2) { // a first build, then a rebuild
+	for stream := range uint64(2) { // a first build, then a rebuild
 		rows := func() int { return s.count("SELECT count(*) FROM feed_riffle_next") }
-		midway += s.killUntilDone(rand.New(rand.NewPCG(seed, 0)), 2000, rows, "--into", "shop.feed", "--batch-size", "7")
+		midway += s.killUntilDone(testkit.Rand(t, stream), 2000, rows, "--into", "shop.feed", "--batch-size", "7")
 		const digest = "SELECT count(*) || md5(string_agg(t::text, '' ORDER BY t::text)) FROM "
 		same(t, "the table", s.value(digest+"unbroken t"), s.value(digest+"feed t"))
 		same(t, "rows in the batches", 2000, s.count("SELECT sum((record->>'count')::int) FROM riffle_batches WHERE name = 'feed'"))

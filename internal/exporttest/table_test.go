@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/riffle-graphql/riffle/internal/testkit"
 	"github.com/riffle-graphql/riffle/sources/sqlite"
 )
 
@@ -21,7 +22,7 @@ func TestAReadModelAnswersAsTheLiveMergeDoes(t *testing.T) {
 				s.restrict()
 			}
 			s.export("--into", "shop.feed", "--unrestricted")
-			live, pointed, rng := s.serve(false), s.serve(true), rand.New(rand.NewPCG(1, 2))
+			live, pointed, rng := s.serve(false), s.serve(true), testkit.Rand(t, 2)
 			for range 40 {
 				claims := object{"sub": pick[any](rng, 1, "2", []any{1, 3}, "nobody")}
 				list := object{

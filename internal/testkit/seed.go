@@ -12,6 +12,7 @@ import (
 )
 
 // seedVariable holds the seed of every property test: a number above 0, or "random". The default is 1.
+// Give go test -count=1 with it: TestMain reads it before Go notes what a cached result depends on.
 const seedVariable = "RIFFLE_TEST_SEED"
 
 var seed = sync.OnceValue(func() uint64 {
