@@ -65,6 +65,8 @@ func (c *Catalog) Check(ctx context.Context, sources map[string]connection.Sourc
 		for _, f := range t.Fields {
 			if f.Target != nil {
 				k.checkField(f)
+			} else if f.Role == model.Column {
+				k.noteBytes(f)
 			}
 		}
 	}

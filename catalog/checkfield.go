@@ -32,6 +32,16 @@ func (k *checker) checkField(f *model.Field) {
 	k.checkMembers(f)
 }
 
+// noteBytes records what only the source knows: that a String is the base64 of bytes, in each of its tables.
+func (k *checker) noteBytes(f *model.Field) {
+	for _, table := range f.Owner.Tables {
+		if k.tables[tableID{f.Owner, table}].columns[f.Slots[0]].Kind != connection.Bytes {
+			return
+		}
+	}
+	f.Bytes.Store(len(f.Owner.Tables) > 0)
+}
+
 // checkOverlap warns of a field that gives one row of several types by a value that more than one of them may have:
 // with a post 7 and a photo 7, target_id = 7 is always the same one of them.
 func (k *checker) checkOverlap(f *model.Field, tables []*tableFacts) {

@@ -93,7 +93,7 @@ func (b *Binder) Page(f *model.Field, args Arguments, own []connection.Predicate
 	}
 	n := narrower{Binder: b, target: f.Target}
 	for _, filter := range c.Filters {
-		if v := r.value(filter.Scalar, filter.Path...); !v.IsNull() {
+		if v := r.compared(filter.Scalar, filter.Field, filter.Path...); !v.IsNull() {
 			if err := n.filter(conditionOf(filter, v)); err != nil {
 				r.refuse(filter.Path, err.Error())
 			}
@@ -182,7 +182,7 @@ func (b *Binder) Find(f *model.Field, args Arguments) (connection.Parent, error)
 			}
 			parent.Equal = append(parent.Equal, v)
 		case by.Scalar != nil:
-			parent.Equal = append(parent.Equal, r.value(by.Scalar, by.Argument))
+			parent.Equal = append(parent.Equal, r.compared(by.Scalar, by.Argument, by.Argument))
 		default:
 			t := f.Target.Members[0].Type
 			key := make([]connection.Value, len(t.Key))

@@ -21,7 +21,7 @@ func checkCommand() *cli.Command {
 		Name: "check", Usage: "check the schema, its sources and their indexes",
 		Description: "It exits with 1 if the schema cannot be served, and with 0 if there are only warnings.\n\n" +
 			"Examples:\n  riffle check\n  riffle check --json --schema schema.graphqls --source main=postgres://localhost/shop",
-		Flags:  append(config.Flags(checkSettings|config.Cost), applicationFlag(),
+		Flags: append(config.Flags(checkSettings|config.Cost), applicationFlag(),
 			&cli.BoolFlag{Name: "all", Usage: "print every order and every warning, however many"},
 			&cli.BoolFlag{Name: "json", Usage: "print the whole report as JSON"}),
 		Action: check,

@@ -5,6 +5,7 @@ package model
 import (
 	"iter"
 	"slices"
+	"sync/atomic"
 
 	"github.com/vektah/gqlparser/v2/ast"
 
@@ -139,6 +140,8 @@ type Field struct {
 	Slots []int
 	// Scalar is set for a Column.
 	Scalar *Scalar
+	// Bytes is true once a check has found that a Column is stored as bytes, which it shows in base64.
+	Bytes atomic.Bool
 	// Target is set for a Relation, a Find and a Paginate.
 	Target     *Target
 	Connection *Connection
