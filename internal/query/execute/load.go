@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/guard"
 	"github.com/riffle-graphql/riffle/internal/layout"
 	"github.com/riffle-graphql/riffle/internal/model"
 )
@@ -82,6 +83,9 @@ func (r *Request) Load(ctx context.Context, in *Invocation, parents []connection
 			r.Service.Config.Observer.Page(ctx, f.Path(), 0, 0, false, in.err)
 		}
 		return failAll(count, in.err)
+	}
+	if f := in.Step.Syntax; f != nil && f.ObjectDefinition != nil {
+		ctx = guard.WithField(ctx, f.ObjectDefinition.Name, f.Name)
 	}
 	level := &Level{Invocation: in, children: make([]lazyFuture, len(in.Children))}
 	switch {
