@@ -23,6 +23,7 @@ const (
 	Scan    Status = "scan"    // no index helps, and the schema accepts that or the engine will not use one
 	Missing Status = "missing" // no index helps
 	Service Status = "service" // the source does not show its indexes
+	Unknown Status = "unknown" // the database would not show its plan to this user
 )
 
 // Verdict is the finding on one order of one connection, on one table.
@@ -208,6 +209,8 @@ func (t *trial) status(plan connection.Plan) Status {
 	switch {
 	case plan.Front && plan.Keys >= len(t.query.Order):
 		return Indexed
+	case plan.Unknown:
+		return Unknown
 	case plan.Index == "":
 		return Missing
 	case plan.Front && (!t.sorted || plan.Keys > 0 || t.query.Through != nil), !t.sorted && t.narrows():
@@ -251,11 +254,13 @@ func (k *checker) report(t *trial) {
 		}
 		return
 	case t.Filter != "":
-		if t.Status == Indexed || t.Status == Prefix && t.sorted {
+		if t.Status == Indexed || t.Status == Unknown || t.Status == Prefix && t.sorted {
 			return
 		}
 	case t.Status == Prefix && !t.scan:
 		k.Warnings.add(t.at, "%s: an index of %s serves only the start of %s, so a page sorts its ties; remedy: %s", t.Connection, where, order, remedy)
+	case t.Status == Unknown && !t.scan:
+		k.Warnings.add(t.at, "%s: the database will not say whether an index of %s serves %s; remedy: %s", t.Connection, where, order, remedy)
 	case t.Status == Missing && k.AllowMissingIndex:
 		k.Warnings.add(t.at, "%s: no index of %s serves %s, so each page reads all of it; remedy: %s", t.Connection, where, order, remedy)
 	case t.Status == Missing:

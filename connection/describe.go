@@ -96,6 +96,8 @@ type Plan struct {
 	Create string
 	// Note says what else would help, where no index can.
 	Note string
+	// Unknown is true if the engine would not say which index it uses. Note then says what it would need.
+	Unknown bool
 	// Warning says why reads cost more than the index suggests, and ends with the remedy.
 	Warning string
 }

@@ -83,7 +83,7 @@ func summary(verdicts []catalog.Verdict) string {
 		}
 	}
 	var counts []string
-	for _, status := range []catalog.Status{catalog.Indexed, catalog.Prefix, catalog.Scan, catalog.Missing, catalog.Service} {
+	for _, status := range []catalog.Status{catalog.Indexed, catalog.Prefix, catalog.Scan, catalog.Missing, catalog.Service, catalog.Unknown} {
 		if n := byStatus[status]; n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, status))
 		}

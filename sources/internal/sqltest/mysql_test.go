@@ -1,8 +1,10 @@
 package sqltest
 
 import (
+	"fmt"
 	"testing"
 
+	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/testdb"
 )
@@ -43,9 +45,19 @@ func TestAViewNeedsOnlySelect(t *testing.T) {
 	db := testdb.MySQL(t)
 	db.Exec(t, "CREATE TABLE base (id int PRIMARY KEY); INSERT INTO base VALUES (1), (2); CREATE VIEW items AS SELECT id FROM base")
 	q := &query{Table: "items", Order: orderBy("id")}
-	for name, granted := range map[string]string{"all": "*", "view": "items"} {
-		same(t, granted, lastColumn(walkOneByOne(t, open(t, mysqlReader(t, db, name, granted)), q)), "1 2")
+	schema, err := catalog.Load([]catalog.File{{Name: "items", Text: `type Query { items: ItemConnection! @paginate }
+		type Item @rows(source: "main", table: "items") { n: Int! @column(name: "id") }`}}, catalog.Options{})
+	must(t, err)
+	verdict := func(s source) string {
+		report := schema.Check(t.Context(), map[string]connection.Source{"main": s}, catalog.CheckOptions{})
+		return fmt.Sprintf("%s, %d errors, %d warnings", report.Verdicts[0].Status, len(report.Errors), len(report.Warnings))
 	}
+	for name, granted := range map[string]string{"all": "*", "view": "items"} {
+		s := open(t, mysqlReader(t, db, name, granted))
+		same(t, granted, lastColumn(walkOneByOne(t, s, q)), "1 2")
+		same(t, granted+": the verdict", verdict(s), "unknown, 0 errors, 1 warnings")
+	}
+	same(t, "with SHOW VIEW", verdict(open(t, db)), "indexed, 0 errors, 0 warnings")
 }
 
 // MySQL has no system versioning, so there the same columns are ordinary, and stay in the key.
