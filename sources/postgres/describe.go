@@ -67,6 +67,10 @@ FROM chosen t JOIN pg_constraint f ON f.conrelid = t.oid JOIN pg_class c ON c.oi
 WHERE f.contype = 'f' AND (f.conparentid = 0 OR NOT c.relispartition) ORDER BY f.conkey, f.conname`
 )
 
+// hiddenTest keeps newer versions of PostgreSQL from taking a foreign table's NOT NULL at its word.
+// A remote server gets the subquery's value as a parameter, so it can still use an index.
+const hiddenTest = "({}) = (SELECT true)"
+
 func (e engine) Describe(ctx context.Context, name string) ([]*sqlsource.Table, error) {
 	with, args := allTables, []string(nil)
 	if name != "" {
@@ -98,6 +102,9 @@ func (e engine) Describe(ctx context.Context, name string) ([]*sqlsource.Table, 
 			c.Info.Name, c.Info.Type, c.Info.Nullable, c.Info.Comment = row[1].String(), row[4].String(), !row[5].Bool(), row[6].String()
 			c.Info.Dimensions = int(row[7].Int())
 			c.Unenforced = !c.Info.Nullable && (inherited[t] || foreign[t])
+			if c.Unenforced && foreign[t] {
+				c.NullTest = hiddenTest
+			}
 			t.Columns = append(t.Columns, c)
 			watchLabels(t, c, &k, oid(row[2]))
 		}

@@ -51,6 +51,8 @@ type Column struct {
 	Computed bool
 	// Unenforced is true if the column is declared NOT NULL, but nothing keeps NULL out, as in a foreign table.
 	Unenforced bool
+	// NullTest surrounds a test for NULL, to hide it from a planner that would answer it from that declaration.
+	NullTest Template
 	// Collate names the collation, for the dialect's own use.
 	Collate string
 	Loose

@@ -97,7 +97,7 @@ func (w *Writer) test(t test) {
 	case t.op == never:
 		w.SQL(string(never))
 	case t.op == isNull || t.op == notNull:
-		w.SQL(c.SQL, " ", string(t.op))
+		w.SQL(c.NullTest.Of(c.SQL + " " + string(t.op)))
 	case t.op == startsWith:
 		c.Prefix(w, c.SQL, t.value.String())
 	case t.op == contains:
