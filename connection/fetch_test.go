@@ -65,10 +65,12 @@ func TestMisbehavingSourcesFailByName(t *testing.T) {
 func TestARefusedValueIsNoOutage(t *testing.T) {
 	w := dealt(2, 4)
 	parts := w.parts()
-	parts[1].Source = sourceFunc(func(context.Context, []connection.Read) ([]connection.Rows, error) {
-		return nil, connection.Errorf(connection.BadUserInput, "no such label")
-	})
-	wantError(t, w.pages(w.listOf(parts), ask(connection.Paging{AllowPartial: true}))[0].Err, connection.BadUserInput)
+	for _, code := range []connection.Code{connection.BadUserInput, connection.CursorMismatch} {
+		parts[1].Source = sourceFunc(func(context.Context, []connection.Read) ([]connection.Rows, error) {
+			return nil, connection.Errorf(code, "no such label")
+		})
+		wantError(t, w.pages(w.listOf(parts), ask(connection.Paging{AllowPartial: true}))[0].Err, code)
+	}
 }
 
 // collated stands for a database whose order of the row's key is not Go's: here, the very reverse.

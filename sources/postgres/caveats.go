@@ -45,6 +45,8 @@ const caveatsSQL = `WITH RECURSIVE listed AS MATERIALIZED (
 ), found(oid, caveat, columns) AS (
 	SELECT oid, 'unfilled', NULL::text[] FROM unfilled
 	UNION ALL SELECT oid, 'inherited', NULL FROM listed WHERE relkind = 'r' AND oid IN (SELECT inhparent FROM pg_inherits)
+	UNION ALL SELECT DISTINCT a.relid::oid, 'foreign', NULL::text[] FROM pg_foreign_table f, pg_partition_ancestors(f.ftrelid) a
+	WHERE a.relid <> f.ftrelid AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = f.ftrelid AND attnum > 0 AND attnotnull)
 	UNION ALL SELECT oid, 'unlogged', NULL FROM listed WHERE relpersistence = 'u' AND pg_is_in_recovery()
 	UNION ALL SELECT oid, CASE WHEN no_rows THEN 'no policy' ELSE 'policy' END, NULL FROM access WHERE NOT all_rows
 	UNION ALL SELECT oid, 'unindexed', ARRAY(
@@ -60,6 +62,7 @@ FROM found JOIN listed l USING (oid) ORDER BY 1, 3`
 var caveatsByKey = map[string]connection.Caveat{
 	"unfilled":  {Message: "is or reads a materialized view that has no data yet, so every read fails; run REFRESH MATERIALIZED VIEW"},
 	"inherited": {Message: "has child tables (INHERITS), which its unique indexes do not cover, and rows that share a key would fail a page or be skipped; keep keys unique across them, or serve a view of ONLY this table"},
+	"foreign":   {Message: "has a foreign partition, whose NOT NULL nothing here enforces, and a walk could miss rows that break it; declare the same NOT NULL where the rows are stored"},
 	"unlogged":  {Message: "is unlogged, so every read on this standby fails; read it from the primary, or make it logged"},
 	"no policy": {Message: "has row security and no policy for this user, so it reads as empty; add a policy, or give the user BYPASSRLS and use @restrict"},
 	"policy":    {Message: "has row security, which sees Riffle's database user and never the caller, so it may read as empty; check its policies, and use @restrict for callers"},

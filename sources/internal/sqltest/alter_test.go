@@ -210,3 +210,19 @@ func TestConstraintsThatPostgresDoesNotEnforce(t *testing.T) {
 		})
 	}
 }
+
+func TestAForeignPartitionWithNotNullGetsACaveat(t *testing.T) {
+	t.Parallel()
+	db := testdb.Postgres(t)
+	db.Exec(t, `CREATE FOREIGN DATA WRAPPER stub; CREATE SERVER far FOREIGN DATA WRAPPER stub;
+		CREATE TABLE strict (id integer NOT NULL) PARTITION BY LIST (id);
+		CREATE FOREIGN TABLE strict_1 PARTITION OF strict FOR VALUES IN (1) SERVER far;
+		CREATE FOREIGN TABLE strict_2 PARTITION OF strict DEFAULT SERVER far;
+		CREATE TABLE lax (id integer) PARTITION BY LIST (id); CREATE FOREIGN TABLE lax_1 PARTITION OF lax DEFAULT SERVER far;
+		CREATE TABLE home (id integer NOT NULL) PARTITION BY LIST (id); CREATE TABLE home_1 PARTITION OF home DEFAULT`)
+	caveats, err := open(t, db).(connection.Reviewer).Caveats(t.Context(), []string{"strict", "lax", "home"})
+	must(t, err)
+	if len(caveats) != 1 || caveats[0].Table != "strict" || !strings.Contains(caveats[0].Message, "foreign partition") {
+		t.Errorf("got %+v", caveats)
+	}
+}
