@@ -116,7 +116,9 @@ func (k *checker) checkMatch(f *model.Field, m model.Member, t *tableFacts) {
 	for _, table := range f.Owner.Tables {
 		near := k.tables[tableID{f.Owner, table}]
 		for i := range min(len(f.Slots), len(slots)) {
-			if a, b := near.columns[f.Slots[i]], far.columns[slots[i]]; !matchable(a.Kind, b.Kind) {
+			a, b := near.columns[f.Slots[i]], far.columns[slots[i]]
+			k.checkPadding(f, near, far, a, b)
+			if !matchable(a.Kind, b.Kind) {
 				k.Errors.add(f.Definition.Position, "%s matches %q of %s, which is %s, with %q of %s, which is %s; relate columns of one type",
 					f.Path(), a.Name, near, a.Type, b.Name, far, b.Type)
 			}

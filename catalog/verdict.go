@@ -51,6 +51,7 @@ type trial struct {
 	// lookup is true for a relation to one row or a find, which gets a warning but no verdict.
 	lookup, sorted, scan bool
 	faults               []error
+	warning              string
 }
 
 // fronts returns the columns that go in front of the order.
@@ -188,6 +189,7 @@ func (t *trial) explain(ctx context.Context) {
 		return
 	}
 	t.Status, t.Index, t.Remedy = t.status(plan), plan.Index, plan.Create
+	t.warning = plan.Warning
 	if t.Remedy == "" {
 		t.Remedy = plan.Note
 	}
@@ -233,6 +235,9 @@ func (k *checker) report(t *trial) {
 	where, order := t.matched, cmp.Or(map[string]string{"key": "the order by key", "pin": "the order by its pin"}[t.Order], "the order "+t.Order)
 	for _, fault := range t.faults {
 		k.Errors.add(t.at, "%s cannot read %s: %v", t.Connection, t.facts, fault)
+	}
+	if t.warning != "" && t.Filter == "" {
+		k.Warnings.add(t.at, "%s: in %s, %s", t.Connection, where, t.warning)
 	}
 	caveat, unindexed := t.facts.unindexed(t.query.Order)
 	if unindexed && !t.lookup && t.Filter == "" && t.Order != "pin" && (t.Status == Indexed || t.Status == Prefix) {
