@@ -35,7 +35,7 @@ func Compare(a, b Value) int {
 	}
 }
 
-// digits spells a number with no exponent and no spare zeros. A fractional Float counts as the shortest
+// digits spells a number with no exponent and no needless zeros. A fractional Float counts as the shortest
 // decimal that reads back as it, so that the float 0.1 equals the decimal 0.1.
 func (v Value) digits() string {
 	s := v.s

@@ -39,8 +39,8 @@ func (l *Listing) WithCopy(c Copy, sourceName string, source Source) *Listing {
 	return &with
 }
 
-// class is the parts that one set of the copy's queries can serve. Most requests have a single class. Parts
-// fall into several if a cursor has sources that lag, or if parents rule out shards.
+// class is some parts that stand at the same gaps, so that one set of the copy's queries serves them. Most
+// requests have a single class. There are several if a cursor has sources that lag, or if parents rule out shards.
 type class struct {
 	near, far gap
 	shard     string
@@ -48,8 +48,8 @@ type class struct {
 }
 
 // fillFromCopy is fill for a list that has a copy. It pages through a list of the copy's queries, between
-// the same gaps, and leaves the cursors to the walk.
-func (w *walk) fillFromCopy(ctx context.Context, pages []*Page) error {
+// the same gaps, and leaves the cursors to the outer pager.
+func (w *pager) fillFromCopy(ctx context.Context, pages []*Page) error {
 	l, c := w.list, w.list.copy
 	share := Share{Narrow: w.narrow}
 	if w.request.Pinned && w.request.Want != (Want{}) {
@@ -64,7 +64,7 @@ func (w *walk) fillFromCopy(ctx context.Context, pages []*Page) error {
 	}
 	request := *w.request
 	request.Pinned, request.AllowPartial = false, false
-	inner := &walk{window: w.window, request: &request, stamp: w.stamp, list: &Listing{name: l.name, tie: 1, members: []member{{}}}}
+	inner := &pager{window: w.window, request: &request, stamp: w.stamp, list: &Listing{name: l.name, tie: 1, keySpaces: []keySpace{{}}}}
 	for source, class := range w.classes(share.Marks, slices.ContainsFunc(pages, func(p *Page) bool { return p.parent.Shard != "" })) {
 		share.Parts = class.parts
 		queries, ok := c.Queries(share)
@@ -95,18 +95,18 @@ func (w *walk) fillFromCopy(ctx context.Context, pages []*Page) error {
 	return nil
 }
 
-// stand sets where a source of a new walk stands.
-func (w *walk) stand(source int, near, far gap) {
+// stand sets where a source of a new pager stands.
+func (w *pager) stand(source int, near, far gap) {
 	if source == 0 {
 		w.near.gap, w.far.gap = near, far
 		return
 	}
 	var only sourceSet
 	only.add(source)
-	w.near.apart, w.far.apart = append(w.near.apart, apart{near, only}), append(w.far.apart, apart{far, only})
+	w.near.stragglers, w.far.stragglers = append(w.near.stragglers, stragglers{near, only}), append(w.far.stragglers, stragglers{far, only})
 }
 
-func (w *walk) classes(marks []Value, byShard bool) (classes []class) {
+func (w *pager) classes(marks []Value, byShard bool) (classes []class) {
 	for i := range w.list.parts {
 		if len(w.narrow) > 0 && w.narrow[i].Exclude || len(marks) > 0 && marks[i].IsNull() {
 			continue
@@ -125,11 +125,11 @@ func (w *walk) classes(marks []Value, byShard bool) (classes []class) {
 	return classes
 }
 
-// inCopy translates a gap. One with no member has only sort values, which lead both orders.
-func (w *walk) inCopy(g gap) gap {
-	if g.member == noMember {
+// inCopy translates a gap. One with no key space has only sort values, which lead both orders.
+func (w *pager) inCopy(g gap) gap {
+	if g.keySpace == noKeySpace {
 		return g
 	}
-	p := &w.list.parts[slices.IndexFunc(w.list.parts, func(p part) bool { return p.member == g.member })]
+	p := &w.list.parts[slices.IndexFunc(w.list.parts, func(p part) bool { return p.keySpace == g.keySpace })]
 	return gap{values: w.list.copy.Place(Position{p.Type, p.Shard, g.values}), side: g.side}
 }

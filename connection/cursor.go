@@ -12,20 +12,20 @@ import (
 //	fingerprint  4 parts of 3 bytes
 //	expiry       optional: Unix seconds in 4 bytes
 //	pins         optional: their number, then for each a part's digest and a value
-//	apart        optional: the sources' digest and the number of gaps, then for each a bitmap of
-//	             sources, a byte of side and membership, a member's digest if any, and a list of values
-//	position     a member's digest, then the values
+//	stragglers   optional: the sources' digest and the number of gaps, then for each a bitmap of
+//	             sources, a byte of flags, a key space's digest if any, and a list of values
+//	position     a key space's digest, then the values
 //
 // Numbers of things, and values, are packed as by Value.Pack.
 const (
 	hasExpiry = 1 << iota
 	hasPins
-	hasApart
+	hasStragglers
 )
 
 const (
 	gapAfter = 1 << iota
-	gapHasMember
+	gapHasKeySpace
 )
 
 // cursor is a decoded cursor.
@@ -37,7 +37,7 @@ type cursor struct {
 	pins     []pin
 }
 
-// stamp is what all the cursors of a page share.
+// stamp is what all the cursors of a page have in common.
 type stamp struct {
 	key    *key
 	print  fingerprint
@@ -45,7 +45,7 @@ type stamp struct {
 	pins   []pin
 }
 
-func (l *Listing) appendCursor(dst []byte, st *stamp, at gap, others []apart) ([]byte, error) {
+func (l *Listing) appendCursor(dst []byte, st *stamp, at gap, others []stragglers) ([]byte, error) {
 	s := st.key.get()
 	defer st.key.sealers.Put(s)
 	b := append(append(s.buf[:0], st.key.header[:]...), make([]byte, tagSize+1)...)
@@ -65,11 +65,11 @@ func (l *Listing) appendCursor(dst []byte, st *stamp, at gap, others []apart) ([
 		}
 	}
 	if len(others) > 0 {
-		flags |= hasApart
-		b = l.appendApart(b, others)
+		flags |= hasStragglers
+		b = l.appendStragglers(b, others)
 	}
 	b[headerSize+tagSize] = flags
-	b = append(b, l.members[at.member].id[:]...)
+	b = append(b, l.keySpaces[at.keySpace].id[:]...)
 	for _, v := range at.values {
 		b = v.Pack(b)
 	}
@@ -80,18 +80,18 @@ func (l *Listing) appendCursor(dst []byte, st *stamp, at gap, others []apart) ([
 	return s.seal(dst, b), nil
 }
 
-func (l *Listing) appendApart(b []byte, others []apart) []byte {
-	b = IntValue(int64(len(others))).Pack(append(b, l.roster[:]...))
+func (l *Listing) appendStragglers(b []byte, others []stragglers) []byte {
+	b = IntValue(int64(len(others))).Pack(append(b, l.sourceNames[:]...))
 	for _, a := range others {
 		b = append(b, a.sources[:(len(l.sources)+7)/8]...)
 		var head byte
 		if a.side > 0 {
 			head = gapAfter
 		}
-		if a.member == noMember {
+		if a.keySpace == noKeySpace {
 			b = append(b, head)
 		} else {
-			b = append(append(b, head|gapHasMember), l.members[a.member].id[:]...)
+			b = append(append(b, head|gapHasKeySpace), l.keySpaces[a.keySpace].id[:]...)
 		}
 		b = ListValue(a.values...).Pack(b)
 	}
@@ -156,7 +156,7 @@ func mismatch(argument string, changed []string) *Error {
 type cursorReader struct {
 	reader
 	list *Listing
-	// foreign is set when the payload is sound, but names members or sources that the list does not have.
+	// foreign is set when the payload is sound, but names key spaces or sources that the list does not have.
 	foreign bool
 }
 
@@ -165,7 +165,7 @@ func (d *cursorReader) cursor(c *cursor, side int) (expiry int64) {
 	for i := range c.print {
 		copy(c.print[i][:], d.take(3))
 	}
-	if flags&^(hasExpiry|hasPins|hasApart) != 0 {
+	if flags&^(hasExpiry|hasPins|hasStragglers) != 0 {
 		d.fail()
 	}
 	if flags&hasExpiry != 0 {
@@ -176,36 +176,36 @@ func (d *cursorReader) cursor(c *cursor, side int) (expiry int64) {
 			c.pins = append(c.pins, pin{d.digest(), d.value()})
 		}
 	}
-	if flags&hasApart != 0 {
-		c.frontier.apart = d.apart()
+	if flags&hasStragglers != 0 {
+		c.frontier.stragglers = d.stragglers()
 	}
 	id := d.digest()
 	var values []Value
 	for d.rest != "" {
 		values = append(values, d.value())
 	}
-	c.frontier.gap = gap{values: values, member: d.member(id, values), side: side}
+	c.frontier.gap = gap{values: values, keySpace: d.keySpace(id, values), side: side}
 	return expiry
 }
 
-func (d *cursorReader) apart() []apart {
-	if d.digest() != d.list.roster {
+func (d *cursorReader) stragglers() []stragglers {
+	if d.digest() != d.list.sourceNames {
 		d.reject()
 	}
-	var others []apart
+	var others []stragglers
 	for n := d.value().Int(); n > 0 && !d.failed; n-- {
-		a := apart{gap: listEdge(-1)}
+		a := stragglers{gap: listEdge(-1)}
 		copy(a.sources[:], d.take(uint64(len(d.list.sources)+7)/8))
 		head := d.number(1)
 		if head&gapAfter != 0 {
 			a.side = 1
 		}
-		if head&gapHasMember == 0 {
+		if head&gapHasKeySpace == 0 {
 			a.values = d.values()
 		} else {
 			id := d.digest()
 			a.values = d.values()
-			a.member = d.member(id, a.values)
+			a.keySpace = d.keySpace(id, a.values)
 		}
 		others = append(others, a)
 	}
@@ -226,9 +226,9 @@ func (d *cursorReader) digest() (id digest) {
 	return id
 }
 
-func (d *cursorReader) member(id digest, values []Value) int {
-	i := d.list.memberOf(id)
-	if i < 0 || d.list.members[i].width != len(values) {
+func (d *cursorReader) keySpace(id digest, values []Value) int {
+	i := d.list.keySpaceOf(id)
+	if i < 0 || d.list.keySpaces[i].width != len(values) {
 		d.reject()
 	}
 	return i

@@ -3,7 +3,7 @@
 //
 // # Paging
 //
-// Describe each table's share of a list as a [Part], put them together with [NewListing], and call [Listing.Pages].
+// Describe each table of a list as a [Part], put them together with [NewListing], and call [Listing.Pages].
 // A [Page] has the rows, exact flags, an optional capped count, and a cursor for each row, sealed with [Keys].
 //
 // # The order

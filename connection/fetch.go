@@ -34,7 +34,7 @@ func (t *task) edge(i int) Edge {
 
 // fetch answers the tasks with one call to each source, in parallel. It notes the sources that fail,
 // and returns an error unless the request can do without them.
-func (w *walk) fetch(ctx context.Context, tasks []task) error {
+func (w *pager) fetch(ctx context.Context, tasks []task) error {
 	if len(tasks) == 0 {
 		return nil
 	}
@@ -123,7 +123,7 @@ func (l *Listing) fault(t *task) string {
 	}
 	known := max(len(r.Query.Order)-max(rows.Opaque, 0), 0)
 	exact := known == len(r.Query.Order)
-	if len(l.parts) > 1 && (known < l.sorted || !exact && l.members[l.parts[t.part].member].parts > 1) {
+	if len(l.parts) > 1 && (known < l.sorted || !exact && l.keySpaces[l.parts[t.part].keySpace].parts > 1) {
 		return "sorts by a collation of its own, which cannot be merged"
 	}
 	key := func(i int) []Value { return t.edge(i).Row[:known] }
@@ -155,7 +155,7 @@ func (b Bound) excludes(q *Query, key []Value, side int) bool {
 	return !b.Inclusive && len(key) >= len(b.Values)
 }
 
-func (w *walk) unavailable(sources sourceSet) *Error {
+func (w *pager) unavailable(sources sourceSet) *Error {
 	var failures []failure
 	for i, name := range w.list.sources {
 		if sources.has(i) {

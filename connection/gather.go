@@ -6,22 +6,22 @@ import (
 	"slices"
 )
 
-// twoRoundsFrom is the number of tables from which a page asks each for a share, and then asks again
+// twoRoundsFrom is the number of tables from which a page asks each for a quota, and then asks again
 // where that was too little. Below it, a second round trip costs more than the rows that it saves.
 const twoRoundsFrom = 5
 
 // fill reads and finishes the pages.
-func (w *walk) fill(ctx context.Context, pages []*Page) error {
+func (w *pager) fill(ctx context.Context, pages []*Page) error {
 	if w.request.Pinned && w.request.Want != (Want{}) {
 		if err := w.pin(ctx); err != nil {
 			return err
 		}
 	}
 	queries := w.queries()
-	share := w.share(queries, len(pages))
+	quota := w.quota(queries, len(pages))
 	tasks, ends := make([]task, 0, len(pages)*len(queries)), make([]int, len(pages))
 	for i, p := range pages {
-		tasks = w.plan(tasks, queries, p.parent, share)
+		tasks = w.plan(tasks, queries, p.parent, quota)
 		ends[i] = len(tasks)
 	}
 	if err := w.fetch(ctx, tasks); err != nil {
@@ -30,7 +30,7 @@ func (w *walk) fill(ctx context.Context, pages []*Page) error {
 	start := 0
 	for i, p := range pages {
 		own := tasks[start:ends[i]]
-		rows, err := w.rows(ctx, own, share)
+		rows, err := w.rows(ctx, own, quota)
 		if err != nil {
 			return err
 		}
@@ -43,7 +43,7 @@ func (w *walk) fill(ctx context.Context, pages []*Page) error {
 // partQueries are a part's queries for one request. They are nil if the request rules the part out.
 type partQueries struct{ rows, count *Query }
 
-func (w *walk) queries() []partQueries {
+func (w *pager) queries() []partQueries {
 	queries := make([]partQueries, len(w.list.parts))
 	for i := range queries {
 		p := &w.list.parts[i]
@@ -62,16 +62,16 @@ func (w *walk) queries() []partQueries {
 	return queries
 }
 
-// share returns how many rows to ask of each table at first: its mean share of an evenly spread page,
+// quota returns how many rows to ask of each table at first: its part of an evenly spread page,
 // plus three standard deviations. Nested pages ask for all at once, to keep to one call for each source.
-func (w *walk) share(queries []partQueries, pages int) int {
+func (w *pager) quota(queries []partQueries, pages int) int {
 	tables := 0
 	for _, q := range queries {
 		if q.rows != nil {
 			tables++
 		}
 	}
-	if pages > 1 || tables < twoRoundsFrom || w.list.sorted == 0 && len(w.list.members) > 1 {
+	if pages > 1 || tables < twoRoundsFrom || w.list.sorted == 0 && len(w.list.keySpaces) > 1 {
 		return w.limit()
 	}
 	mean := float64(w.limit()) / float64(tables)
@@ -79,7 +79,7 @@ func (w *walk) share(queries []partQueries, pages int) int {
 }
 
 // plan appends the reads of one page.
-func (w *walk) plan(tasks []task, queries []partQueries, parent Parent, share int) []task {
+func (w *pager) plan(tasks []task, queries []partQueries, parent Parent, quota int) []task {
 	_, wantBehind := w.flags()
 	for i, q := range queries {
 		p := &w.list.parts[i]
@@ -92,7 +92,7 @@ func (w *walk) plan(tasks []task, queries []partQueries, parent Parent, share in
 		}
 		near := w.near.of(p.source)
 		if r, ok := w.list.between(near, w.far.of(p.source), p, w.sign); ok && w.needsRows() {
-			add(forRows, r, q.rows, share)
+			add(forRows, r, q.rows, quota)
 		}
 		if r, ok := w.list.between(listEdge(-w.sign), near, p, w.sign); ok && wantBehind && w.last < 0 {
 			add(forBehind, r, q.rows, 1)
@@ -108,19 +108,20 @@ func (parent Parent) reaches(p *part) bool {
 	return (parent.Shard == "" || p.Shard == "" || parent.Shard == p.Shard) && !slices.ContainsFunc(parent.Equal, Value.IsNull)
 }
 
-// rows merges a page's rows. If the first round asked for only a share, it first reads on in the tables
-// that ran dry, up to the last row that the page has so far: nothing past that row can be on it.
-func (w *walk) rows(ctx context.Context, tasks []task, share int) ([]Edge, error) {
+// rows merges a page's rows. If the first round asked for only a quota, it first reads on in the tables
+// that gave all of it, up to the last row that the page has so far: nothing past that row can be on it.
+func (w *pager) rows(ctx context.Context, tasks []task, quota int) ([]Edge, error) {
 	for {
 		rows := w.merge(tasks)
-		if share == w.limit() {
+		if quota == w.limit() {
 			return rows, nil
 		}
 		var more []task
-		var dry []*task
+		var usedUp []*task
 		for i := range tasks {
 			if next, ok := w.readOn(&tasks[i], rows); ok {
-				more, dry = append(more, next), append(dry, &tasks[i])
+				more = append(more, next)
+				usedUp = append(usedUp, &tasks[i])
 			}
 		}
 		if len(more) == 0 {
@@ -133,7 +134,7 @@ func (w *walk) rows(ctx context.Context, tasks []task, share int) ([]Edge, error
 		if w.failed != failed {
 			continue // the bound may have come from a source that now gives nothing
 		}
-		for i, t := range dry {
+		for i, t := range usedUp {
 			t.rows.Len += more[i].rows.Len
 			t.rows.Cells = slices.Concat(t.rows.Cells, more[i].rows.Cells)
 		}
@@ -143,7 +144,7 @@ func (w *walk) rows(ctx context.Context, tasks []task, share int) ([]Edge, error
 
 // readOn returns the second read of a table whose first was used up before the page was full. What the
 // merge had by then comes before all of the table's other rows, so only the rest of the page is open to them.
-func (w *walk) readOn(t *task, rows []Edge) (task, bool) {
+func (w *pager) readOn(t *task, rows []Edge) (task, bool) {
 	p := &w.list.parts[t.part]
 	if t.purpose != forRows || w.failed.has(p.source) || t.rows.Len < t.read.Limit || t.taken < t.rows.Len || t.reached == w.limit() {
 		return task{}, false
@@ -168,7 +169,7 @@ type Found struct {
 // Find returns a row for each parent, from the first part that has one, with one call to each source.
 // A source that fails matters only to the look-ups that the others did not answer.
 func (l *Listing) Find(ctx context.Context, parents []Parent, narrow []Narrowing) []Found {
-	w := &walk{list: l, window: window{sign: 1}, request: &Request{Paging: Paging{AllowPartial: true}}, narrow: narrow}
+	w := &pager{list: l, window: window{sign: 1}, request: &Request{Paging: Paging{AllowPartial: true}}, narrow: narrow}
 	queries := w.queries()
 	tasks, ends := make([]task, 0, len(parents)*len(queries)), make([]int, len(parents))
 	for i, parent := range parents {
@@ -182,7 +183,8 @@ func (l *Listing) Find(ctx context.Context, parents []Parent, narrow []Narrowing
 	err := w.fetch(ctx, tasks)
 	found, start := make([]Found, len(parents)), 0
 	for i, end := range ends {
-		if found[i].Err = err; err == nil {
+		found[i].Err = err
+		if err == nil {
 			found[i] = w.first(tasks[start:end])
 		}
 		start = end
@@ -190,7 +192,7 @@ func (l *Listing) Find(ctx context.Context, parents []Parent, narrow []Narrowing
 	return found
 }
 
-func (w *walk) first(tasks []task) Found {
+func (w *pager) first(tasks []task) Found {
 	var missing sourceSet
 	for i := range tasks {
 		if source := w.list.parts[tasks[i].part].source; w.failed.has(source) {

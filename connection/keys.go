@@ -147,7 +147,8 @@ func (s *sealer) crypt(data, iv []byte) {
 		s.block.Encrypt(s.stream[:], s.counter[:])
 		data = data[subtle.XORBytes(data, data, s.stream[:]):]
 		for i := len(s.counter) - 1; i >= 0; i-- {
-			if s.counter[i]++; s.counter[i] != 0 {
+			s.counter[i]++
+			if s.counter[i] != 0 {
 				break
 			}
 		}

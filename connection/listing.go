@@ -12,7 +12,7 @@ import (
 // MaxSources is the most sources that one list can merge.
 const MaxSources = 256
 
-// Part is one table's share of a list. Parts with the same Type and Shard hold rows of one key space:
+// Part is the rows that one table gives to a list. Parts with the same Type and Shard hold rows of one key space:
 // a row may move between them, and one that is on two of them is served once.
 type Part struct {
 	Type, Shard string
@@ -26,27 +26,28 @@ type Part struct {
 
 // Listing is an ordered list of rows from one or more tables. It is safe for concurrent use.
 type Listing struct {
-	name    string
-	sorted  int // the number of sort keys
-	order   []byte
-	tie     int // 1 if types, shards and keys ascend, and -1 if they descend
-	parts   []part
-	members []member // in order of type and shard
-	sources []string // in order of name
-	roster  digest   // of the sources' names
-	copy    *copied  // where pages are read from, if not from the parts
+	name        string
+	sorted      int    // the number of sort keys
+	order       []byte // the sort's keys and directions, packed for fingerprints
+	tie         int    // 1 if types, shards and keys ascend, and -1 if they descend
+	parts       []part
+	keySpaces   []keySpace // in order of type and shard
+	sources     []string   // in order of name
+	sourceNames digest     // of the sources' names
+	copy        *copied    // where pages are read from, if not from the parts
 }
 
-// member is a type and a shard label: the middle of the total order.
-type member struct {
+// keySpace is a type and a shard label. A key identifies a row only within one, so rows that tie in the sort's
+// keys are ordered by key space first, and then by key.
+type keySpace struct {
 	id    digest
 	width int // the number of values in a position
-	parts int
+	parts int // the number of parts that hold its rows
 }
 
 type part struct {
 	Part
-	member, source     int
+	keySpace, source   int // indexes into those of the listing
 	id                 digest
 	reversed, counting *Query
 }
@@ -79,12 +80,13 @@ func NewListing(name string, sortKeys []string, parts []Part) (*Listing, error) 
 		l.sources = append(l.sources, p.SourceName)
 	}
 	slices.Sort(l.sources)
-	if l.sources = slices.Compact(l.sources); len(l.sources) > MaxSources {
+	l.sources = slices.Compact(l.sources)
+	if len(l.sources) > MaxSources {
 		return nil, fmt.Errorf("list %s merges %d sources, and the most is %d", name, len(l.sources), MaxSources)
 	}
-	l.roster = digestOf(l.sources...)
+	l.sourceNames = digestOf(l.sources...)
 	l.describeOrder(sortKeys)
-	return l, l.rankMembers()
+	return l, l.rankKeySpaces()
 }
 
 func sameDirection(a, b Key) bool { return a.Direction == b.Direction }
@@ -95,12 +97,14 @@ func (l *Listing) describeOrder(sortKeys []string) {
 		l.tie = -1
 	}
 	for i, name := range sortKeys {
-		l.order = BoolValue(order[i].NullsFirst).Pack(BoolValue(order[i].Descending).Pack(TextValue(name).Pack(l.order)))
+		l.order = TextValue(name).Pack(l.order)
+		l.order = BoolValue(order[i].Descending).Pack(l.order)
+		l.order = BoolValue(order[i].NullsFirst).Pack(l.order)
 	}
 	l.order = BoolValue(l.tie < 0).Pack(l.order)
 }
 
-func (l *Listing) rankMembers() error {
+func (l *Listing) rankKeySpaces() error {
 	ranked := make([]*part, len(l.parts))
 	for i := range l.parts {
 		ranked[i] = &l.parts[i]
@@ -110,20 +114,21 @@ func (l *Listing) rankMembers() error {
 	for i, p := range ranked {
 		if i == 0 || compare(ranked[i-1], p) != 0 {
 			id := digestOf(p.Type, p.Shard)
-			if l.memberOf(id) >= 0 {
+			if l.keySpaceOf(id) >= 0 {
 				return errors.New("cursors cannot tell " + p.Type + " " + p.Shard + " from another member of " + l.name + "; rename it")
 			}
-			l.members = append(l.members, member{id: id, width: len(p.Query.Order)})
+			l.keySpaces = append(l.keySpaces, keySpace{id: id, width: len(p.Query.Order)})
 		}
-		p.member = len(l.members) - 1
+		p.keySpace = len(l.keySpaces) - 1
 		p.source, _ = slices.BinarySearch(l.sources, p.SourceName)
-		if l.members[p.member].parts++; l.members[p.member].width != len(p.Query.Order) {
+		l.keySpaces[p.keySpace].parts++
+		if l.keySpaces[p.keySpace].width != len(p.Query.Order) {
 			return fmt.Errorf("list %s: the parts of %s have keys of different lengths", l.name, p.Type)
 		}
 	}
 	return nil
 }
 
-func (l *Listing) memberOf(id digest) int {
-	return slices.IndexFunc(l.members, func(m member) bool { return m.id == id })
+func (l *Listing) keySpaceOf(id digest) int {
+	return slices.IndexFunc(l.keySpaces, func(m keySpace) bool { return m.id == id })
 }

@@ -4,7 +4,7 @@ import "slices"
 
 // merge returns the first rows, up to the window's limit, of what the sources that answered gave for one
 // page. Each table's rows are in order, which fetch has checked. It sets each task's taken and reached.
-func (w *walk) merge(tasks []task) []Edge {
+func (w *pager) merge(tasks []task) []Edge {
 	l := w.list
 	order := func(a, b *task) int { return l.compare(a.edge(a.taken), l.gapAt(b.edge(b.taken), 0)) * w.sign }
 
@@ -12,7 +12,8 @@ func (w *walk) merge(tasks []task) []Edge {
 	heads, total := make([]*task, 0, 8), 0
 	for i := range tasks {
 		t := &tasks[i]
-		if t.taken = 0; t.purpose == forRows && t.rows.Len > 0 && !w.failed.has(l.parts[t.part].source) {
+		t.taken = 0
+		if t.purpose == forRows && t.rows.Len > 0 && !w.failed.has(l.parts[t.part].source) {
 			heads, total = append(heads, t), total+t.rows.Len
 		}
 	}
@@ -21,10 +22,11 @@ func (w *walk) merge(tasks []task) []Edge {
 	rows := make([]Edge, 0, min(total, w.limit()))
 	for len(heads) > 0 && len(rows) < w.limit() {
 		t := heads[0]
-		if e := t.edge(t.taken); len(rows) == 0 || !l.twins(rows[len(rows)-1], e) {
+		if e := t.edge(t.taken); len(rows) == 0 || !l.sameRow(rows[len(rows)-1], e) {
 			rows = append(rows, e)
 		}
-		if t.taken++; t.taken == t.rows.Len {
+		t.taken++
+		if t.taken == t.rows.Len {
 			heads, t.reached = heads[1:], len(rows)
 		} else if len(heads) > 1 {
 			i, _ := slices.BinarySearchFunc(heads[1:], t, order)
@@ -35,7 +37,7 @@ func (w *walk) merge(tasks []task) []Edge {
 	return rows
 }
 
-// twins reports whether two edges are one row, on two shards while it moves.
-func (l *Listing) twins(a, b Edge) bool {
-	return a.Part != b.Part && l.parts[a.Part].member == l.parts[b.Part].member && l.parts[a.Part].Query.Compare(a.Row, b.Row) == 0
+// sameRow reports whether two edges are one row, on two shards while it moves.
+func (l *Listing) sameRow(a, b Edge) bool {
+	return a.Part != b.Part && l.parts[a.Part].keySpace == l.parts[b.Part].keySpace && l.parts[a.Part].Query.Compare(a.Row, b.Row) == 0
 }

@@ -88,8 +88,8 @@ func (r *reader) value() Value {
 		v.nanos = int32(r.number(4))
 	}
 	// Each value has one spelling, so that a row has one global ID.
-	spare := int(head&15) != (bits.Len64(number)+7)/8 || v.kind == Null && number != 0
-	if r.failed || spare || !r.wellFormed(v) {
+	padded := int(head&15) != (bits.Len64(number)+7)/8 || v.kind == Null && number != 0
+	if r.failed || padded || !r.wellFormed(v) {
 		r.fail()
 		return Value{}
 	}

@@ -24,7 +24,7 @@ type Page struct {
 	// Missing names the sources that a partial page goes without.
 	Missing []string
 
-	walk    *walk
+	pager   *pager
 	parent  Parent
 	stamp   stamp
 	missing sourceSet
@@ -32,7 +32,7 @@ type Page struct {
 
 // AppendCursor appends the cursor of Edges[i]. It fails if the row's sort values are too long for one.
 func (p *Page) AppendCursor(b []byte, i int) ([]byte, error) {
-	w, e := p.walk, p.Edges[i]
+	w, e := p.pager, p.Edges[i]
 	return w.list.appendCursor(b, &p.stamp, w.list.gapAt(e, 0), w.list.advance(&w.near, e, w.sign, p.missing))
 }
 
@@ -45,7 +45,8 @@ func (l *Listing) Pages(ctx context.Context, r *Request) []Page {
 	live := make([]*Page, 0, len(pages))
 	for i := range pages {
 		p := &pages[i]
-		if p.Err = err; err == nil {
+		p.Err = err
+		if err == nil {
 			p.Err = w.admit(p, parents[i])
 		}
 		if p.Err == nil {
@@ -89,9 +90,9 @@ func (r *Request) parents() []Parent {
 	return r.Parents
 }
 
-// walk is one request, put in terms of its direction of travel. Paging backward is paging forward
+// pager serves one request, put in terms of its direction of travel. Paging backward is paging forward
 // through the reversed queries, so all that follows is written once.
-type walk struct {
+type pager struct {
 	window
 	list      *Listing
 	request   *Request
@@ -103,16 +104,18 @@ type walk struct {
 	failures  map[int]error
 }
 
-func (l *Listing) start(r *Request) (*walk, error) {
+func (l *Listing) start(r *Request) (*pager, error) {
 	window, err := r.Limits.window(r.Paging)
 	if err != nil {
 		return nil, err
 	}
-	w := &walk{window: window, list: l, request: r, narrow: r.Narrow}
-	if w.cursors[0], err = l.decode(r, "after", r.After, 1); err != nil {
+	w := &pager{window: window, list: l, request: r, narrow: r.Narrow}
+	w.cursors[0], err = l.decode(r, "after", r.After, 1)
+	if err != nil {
 		return nil, err
 	}
-	if w.cursors[1], err = l.decode(r, "before", r.Before, -1); err != nil {
+	w.cursors[1], err = l.decode(r, "before", r.Before, -1)
+	if err != nil {
 		return nil, err
 	}
 	if w.sign < 0 {
@@ -128,7 +131,7 @@ func (l *Listing) start(r *Request) (*walk, error) {
 		w.near, w.stamp.pins = c.frontier, c.pins
 	}
 	if !r.Seek.IsNull() && w.cursors == [2]*cursor{} {
-		if l.sorted == 0 && len(l.members) > 1 {
+		if l.sorted == 0 && len(l.keySpaces) > 1 {
 			return nil, Errorf(BadUserInput, "seek needs a sort key, and this list has none")
 		}
 		w.near.values = []Value{r.Seek}
@@ -137,19 +140,22 @@ func (l *Listing) start(r *Request) (*walk, error) {
 }
 
 // admit starts the page of a parent, unless a cursor belongs to another.
-func (w *walk) admit(p *Page, parent Parent) error {
+func (w *pager) admit(p *Page, parent Parent) error {
 	for _, c := range w.cursors {
 		if c != nil && !c.belongsTo(w.list, parent) {
 			return mismatch(c.argument, fingerprintParts[:1])
 		}
 	}
-	p.walk, p.parent, p.Size, p.stamp = w, parent, w.pageSize(), w.stamp
+	p.pager = w
+	p.parent = parent
+	p.Size = w.pageSize()
+	p.stamp = w.stamp
 	p.stamp.print[0] = p.stamp.key.parentPart(w.list, parent)
 	return nil
 }
 
 // finish turns what was read for a page into the page. rows is its merged rows, up to the window's limit.
-func (w *walk) finish(p *Page, rows []Edge, reads []task) {
+func (w *pager) finish(p *Page, rows []Edge, reads []task) {
 	var behind, answered bool
 	for i := range reads {
 		t := &reads[i]
@@ -168,18 +174,25 @@ func (w *walk) finish(p *Page, rows []Edge, reads []task) {
 	skipped := min(w.skip, len(rows))
 	rows = rows[skipped:]
 	ahead := len(rows) > w.size
-	p.Edges, behind = rows[:min(w.size, len(rows))], behind || skipped > 0
+	p.Edges = rows[:min(w.size, len(rows))]
+	behind = behind || skipped > 0
 	if w.last >= 0 {
-		p.Edges, behind = p.Edges[max(len(p.Edges)-w.last, 0):], len(rows) > w.last
+		p.Edges = p.Edges[max(len(p.Edges)-w.last, 0):]
+		behind = len(rows) > w.last
 	}
 	limit := w.request.Limits.CountCap
-	p.Count, p.Capped, p.stamp.pins = min(p.Count, limit), p.Count > limit, w.stamp.pins
+	p.Capped = p.Count > limit
+	p.Count = min(p.Count, limit)
+	p.stamp.pins = w.stamp.pins
 	if !p.missing.empty() {
 		if !answered || w.needsRows() && len(p.Edges) == 0 {
 			*p = Page{Err: w.unavailable(p.missing)}
 			return
 		}
-		ahead, p.Capped, p.Missing = true, w.request.Want.Count, w.unavailable(p.missing).Sources
+		// The missing sources may have more rows.
+		ahead = true
+		p.Capped = w.request.Want.Count
+		p.Missing = w.unavailable(p.missing).Sources
 	}
 	p.HasPrevious, p.HasNext = behind, ahead
 	if w.sign < 0 {
@@ -189,14 +202,14 @@ func (w *walk) finish(p *Page, rows []Edge, reads []task) {
 }
 
 // flags returns the wanted flags in terms of the direction of travel.
-func (w *walk) flags() (ahead, behind bool) {
+func (w *pager) flags() (ahead, behind bool) {
 	if w.sign < 0 {
 		return w.request.Want.HasPrevious, w.request.Want.HasNext
 	}
 	return w.request.Want.HasNext, w.request.Want.HasPrevious
 }
 
-func (w *walk) needsRows() bool {
+func (w *pager) needsRows() bool {
 	ahead, behind := w.flags()
 	return w.request.Want.Rows || ahead || behind && (w.last >= 0 || w.skip > 0)
 }

@@ -12,7 +12,7 @@ type pin struct {
 }
 
 // pin narrows the walk to the rows at or below its marks, and reads them first if no cursor brought them.
-func (w *walk) pin(ctx context.Context) error {
+func (w *pager) pin(ctx context.Context) error {
 	if len(w.stamp.pins) == 0 {
 		if err := w.readMarks(ctx); err != nil {
 			return err
@@ -32,7 +32,7 @@ func (w *walk) pin(ctx context.Context) error {
 	return nil
 }
 
-func (w *walk) readMarks(ctx context.Context) error {
+func (w *pager) readMarks(ctx context.Context) error {
 	var tasks []task
 	for i, p := range w.list.parts {
 		if len(w.narrow) == 0 || !w.narrow[i].Exclude {
@@ -57,16 +57,16 @@ func (w *walk) readMarks(ctx context.Context) error {
 }
 
 // markOf returns a part's mark. A shard that was empty or absent at the start may hold rows that moved to
-// it since, so it takes the highest mark of its fellows and of the parts that have gone.
-func (w *walk) markOf(p *part) Value {
+// it since, so it takes the highest mark among the other parts of its key space and the parts that have gone.
+func (w *pager) markOf(p *part) Value {
 	if i := slices.IndexFunc(w.stamp.pins, func(pin pin) bool { return pin.part == p.id }); i >= 0 && !w.stamp.pins[i].mark.IsNull() {
 		return w.stamp.pins[i].mark
 	}
 	var highest Value
 	for _, pin := range w.stamp.pins {
 		i := slices.IndexFunc(w.list.parts, func(other part) bool { return other.id == pin.part })
-		fellow := i < 0 || w.list.parts[i].member == p.member
-		if fellow && !pin.mark.IsNull() && (highest.IsNull() || Compare(pin.mark, highest) > 0) {
+		related := i < 0 || w.list.parts[i].keySpace == p.keySpace
+		if related && !pin.mark.IsNull() && (highest.IsNull() || Compare(pin.mark, highest) > 0) {
 			highest = pin.mark
 		}
 	}

@@ -46,9 +46,11 @@ func needsOf(found []Capability, operands ...Predicate) []Capability {
 	return found
 }
 
-func (a And) needs(found []Capability) []Capability     { return needsOf(found, a...) }
-func (o Or) needs(found []Capability) []Capability      { return needsOf(found, o...) }
-func (n Not) needs(found []Capability) []Capability     { return needsOf(found, n.Operand) }
-func (e Exists) needs(found []Capability) []Capability  { return needsOf(append(found, CanExists), e.Where) }
+func (a And) needs(found []Capability) []Capability { return needsOf(found, a...) }
+func (o Or) needs(found []Capability) []Capability  { return needsOf(found, o...) }
+func (n Not) needs(found []Capability) []Capability { return needsOf(found, n.Operand) }
+func (e Exists) needs(found []Capability) []Capability {
+	return needsOf(append(found, CanExists), e.Where)
+}
 func (Condition) needs(found []Capability) []Capability { return found }
 func (Clause) needs(found []Capability) []Capability    { return append(found, CanSQL) }

@@ -63,7 +63,8 @@ type stream struct {
 // advance moves to the next row, and reports whether there is one.
 func (s *stream) advance() bool {
 	if s.taken == s.rows.Len {
-		if s.chunk = <-s.next; s.rows.Len == 0 {
+		s.chunk = <-s.next
+		if s.rows.Len == 0 {
 			return false
 		}
 	}
@@ -76,7 +77,7 @@ func (s *stream) advance() bool {
 // reads every row once, one read ahead of the merge. Its errors name their causes, so they are not for clients.
 func (l *Listing) Scan(ctx context.Context, span Span) iter.Seq2[Edge, error] {
 	return func(yield func(Edge, error) bool) {
-		w, err := l.walkOf(span)
+		w, err := l.pagerOf(span)
 		if err != nil {
 			yield(Edge{}, err)
 			return
@@ -98,8 +99,8 @@ func (l *Listing) Scan(ctx context.Context, span Span) iter.Seq2[Edge, error] {
 	}
 }
 
-func (l *Listing) walkOf(span Span) (w *walk, err error) {
-	w = &walk{list: l, window: window{sign: 1, size: span.Limit}, narrow: span.Narrow}
+func (l *Listing) pagerOf(span Span) (w *pager, err error) {
+	w = &pager{list: l, window: window{sign: 1, size: span.Limit}, narrow: span.Narrow}
 	if span.Backward {
 		w.sign = -1
 	}
@@ -107,9 +108,11 @@ func (l *Listing) walkOf(span Span) (w *walk, err error) {
 	if span.Past && span.From != nil {
 		side = w.sign
 	}
-	if w.near.gap, err = l.gapBeside(span.From, side); err == nil {
-		w.far.gap, err = l.gapBeside(span.To, w.sign)
+	w.near.gap, err = l.gapBeside(span.From, side)
+	if err != nil {
+		return nil, err
 	}
+	w.far.gap, err = l.gapBeside(span.To, w.sign)
 	return w, err
 }
 
@@ -117,15 +120,15 @@ func (l *Listing) gapBeside(p *Position, side int) (gap, error) {
 	if p == nil {
 		return listEdge(side), nil
 	}
-	member := l.memberOf(digestOf(p.Type, p.Shard))
-	if member < 0 || l.members[member].width != len(p.Values) {
+	space := l.keySpaceOf(digestOf(p.Type, p.Shard))
+	if space < 0 || l.keySpaces[space].width != len(p.Values) {
 		return gap{}, fmt.Errorf("%s has no place for %s %v", l.name, p.Type, p.Values)
 	}
-	return gap{values: p.Values, member: member, side: side}, nil
+	return gap{values: p.Values, keySpace: space, side: side}, nil
 }
 
 // readAhead sends the reads of one table, until they end or fail or the scan stops.
-func (w *walk) readAhead(ctx context.Context, part int, q *Query, out chan<- chunk, stop <-chan struct{}) {
+func (w *pager) readAhead(ctx context.Context, part int, q *Query, out chan<- chunk, stop <-chan struct{}) {
 	defer close(out)
 	l, p := w.list, &w.list.parts[part]
 	near, limit, total, exact := w.near.gap, leastRead, 0, false
@@ -134,7 +137,8 @@ func (w *walk) readAhead(ctx context.Context, part int, q *Query, out chan<- chu
 		if !ok {
 			return
 		}
-		if r.Query, r.Limit = q, limit; w.size > 0 {
+		r.Query, r.Limit = q, limit
+		if w.size > 0 {
 			r.Limit = min(limit, w.size-total)
 		}
 		// A database tests the far bound on every row. In a long scan it is cheaper to read past it once.
@@ -169,7 +173,7 @@ func (w *walk) readAhead(ctx context.Context, part int, q *Query, out chan<- chu
 	}
 }
 
-func (w *walk) mergeStreams(streams []*stream, yield func(Edge, error) bool) {
+func (w *pager) mergeStreams(streams []*stream, yield func(Edge, error) bool) {
 	l := w.list
 	order := func(a, b *stream) int { return l.compare(a.head, l.gapAt(b.head, 0)) * w.sign }
 	var heads []*stream // sorted by their next row
@@ -185,12 +189,15 @@ func (w *walk) mergeStreams(streams []*stream, yield func(Edge, error) bool) {
 	var last Edge
 	for given := 0; len(heads) > 0 && (w.size == 0 || given < w.size); {
 		s := heads[0]
-		if given == 0 || !l.twins(last, s.head) {
-			if last, given = s.head, given+1; !yield(last, nil) {
+		if given == 0 || !l.sameRow(last, s.head) {
+			last = s.head
+			given++
+			if !yield(last, nil) {
 				return
 			}
 		}
-		switch more := s.advance(); {
+		more := s.advance()
+		switch {
 		case s.err != nil:
 			yield(Edge{}, s.err)
 			return
@@ -206,7 +213,7 @@ func (w *walk) mergeStreams(streams []*stream, yield func(Edge, error) bool) {
 
 // Count returns the number of rows in the list, counting at most limit in each table.
 func (l *Listing) Count(ctx context.Context, narrow []Narrowing, limit int) (total int, _ error) {
-	w := &walk{list: l, window: window{sign: 1}, request: &Request{}, narrow: narrow}
+	w := &pager{list: l, window: window{sign: 1}, request: &Request{}, narrow: narrow}
 	var tasks []task
 	for i, q := range w.queries() {
 		if q.count != nil {
