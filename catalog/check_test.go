@@ -10,8 +10,8 @@ import (
 
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testdb"
-	"github.com/riffle-graphql/riffle/internal/testsource"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testsource"
 )
 
 // service is a source that cannot describe itself.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // checkField checks a relation, a find or a connection, and queues the trials of its indexes.

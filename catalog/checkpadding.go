@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // checkPadding warns of a relation from PostgreSQL's char(n) to other text. The first is served with its

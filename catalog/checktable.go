@@ -11,8 +11,8 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/model"
-	"github.com/riffle-graphql/riffle/internal/nearest"
+	"github.com/riffle-graphql/riffle/internal/base/nearest"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // tableFacts is what a source says of one table of one type.

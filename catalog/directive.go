@@ -9,7 +9,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/parser"
 
-	"github.com/riffle-graphql/riffle/internal/nearest"
+	"github.com/riffle-graphql/riffle/internal/base/nearest"
 )
 
 // Directives declares Riffle's directives, for editors and linters. A schema need not include it.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 
-	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // federationDirectives are those that Riffle serves, or that only the gateway acts on.

@@ -9,8 +9,8 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/model"
-	"github.com/riffle-graphql/riffle/internal/nearest"
+	"github.com/riffle-graphql/riffle/internal/base/nearest"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // linkConnection sets the field's Target only if all of the connection is sound.

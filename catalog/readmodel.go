@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/model"
-	"github.com/riffle-graphql/riffle/internal/readmodel"
+	"github.com/riffle-graphql/riffle/internal/export/readmodel"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // linkReadModel points a sound connection at its read model, if it names one.

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 func (b *builder) addRestriction(t *model.Type) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 
-	"github.com/riffle-graphql/riffle/internal/model"
-	"github.com/riffle-graphql/riffle/internal/nearest"
+	"github.com/riffle-graphql/riffle/internal/base/nearest"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // checkRules applies the rules of GraphQL that schemas break most. gqlparser checks the rest later, but it

@@ -7,7 +7,7 @@ import (
 	"github.com/99designs/gqlgen/codegen"
 	"github.com/99designs/gqlgen/codegen/templates"
 
-	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 var stub = regexp.MustCompile(`^\s*(panic\(fmt\.Errorf\("not implemented.*)?\s*$`)

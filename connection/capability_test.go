@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/guard"
+	"github.com/riffle-graphql/riffle/internal/query/guard"
 	"github.com/riffle-graphql/riffle/sources/memory"
 	"github.com/riffle-graphql/riffle/sources/sourcetest"
 )

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testkit"
+	"github.com/riffle-graphql/riffle/internal/testing/testkit"
 )
 
 func TestTwoRoundsBoundRowsAndTrips(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/riffle-graphql/riffle/internal/fault"
+	"github.com/riffle-graphql/riffle/internal/query/fault"
 )
 
 // Code classifies an [Error]. GraphQL clients get it as extensions.code.

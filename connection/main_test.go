@@ -8,7 +8,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testkit"
+	"github.com/riffle-graphql/riffle/internal/testing/testkit"
 )
 
 func TestMain(m *testing.M) {

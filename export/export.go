@@ -19,7 +19,7 @@ import (
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/globalid"
-	"github.com/riffle-graphql/riffle/internal/batch"
+	"github.com/riffle-graphql/riffle/internal/export/batch"
 )
 
 // ErrNoResume is wrapped by the error of a job whose checkpoint is damaged, or is from a job with other

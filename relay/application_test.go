@@ -17,8 +17,8 @@ import (
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/globalid"
-	"github.com/riffle-graphql/riffle/internal/testapp"
-	"github.com/riffle-graphql/riffle/internal/testapp/graph"
+	"github.com/riffle-graphql/riffle/internal/testing/testapp"
+	"github.com/riffle-graphql/riffle/internal/testing/testapp/graph"
 	"github.com/riffle-graphql/riffle/relay"
 )
 

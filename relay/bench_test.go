@@ -9,7 +9,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testapp"
+	"github.com/riffle-graphql/riffle/internal/testing/testapp"
 	"github.com/riffle-graphql/riffle/relay"
 	"github.com/riffle-graphql/riffle/sources/memory"
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/globalid"
-	"github.com/riffle-graphql/riffle/internal/guard"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
+	"github.com/riffle-graphql/riffle/internal/query/guard"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
 )
 

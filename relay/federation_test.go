@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/riffle-graphql/riffle/catalog"
-	"github.com/riffle-graphql/riffle/internal/testapp"
+	"github.com/riffle-graphql/riffle/internal/testing/testapp"
 )
 
 func TestEntities(t *testing.T) {

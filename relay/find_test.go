@@ -8,8 +8,8 @@ import (
 	"testing/synctest"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testapp"
-	"github.com/riffle-graphql/riffle/internal/testapp/graph"
+	"github.com/riffle-graphql/riffle/internal/testing/testapp"
+	"github.com/riffle-graphql/riffle/internal/testing/testapp/graph"
 	"github.com/riffle-graphql/riffle/relay"
 )
 

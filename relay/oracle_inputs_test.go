@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testapp"
+	"github.com/riffle-graphql/riffle/internal/testing/testapp"
 	"github.com/riffle-graphql/riffle/sources/memory"
 )
 

@@ -1,6 +1,6 @@
 package relay_test
 
-// This file says by hand what internal/testapp/schema/rows.graphqls and oracleRestrictions mean.
+// This file says by hand what internal/testing/testapp/schema/rows.graphqls and oracleRestrictions mean.
 
 import (
 	"encoding/base64"

@@ -15,8 +15,8 @@ import (
 
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testapp"
-	"github.com/riffle-graphql/riffle/internal/testkit"
+	"github.com/riffle-graphql/riffle/internal/testing/testapp"
+	"github.com/riffle-graphql/riffle/internal/testing/testkit"
 	"github.com/riffle-graphql/riffle/relay"
 )
 

@@ -11,10 +11,10 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/riffle-graphql/riffle/catalog"
-	"github.com/riffle-graphql/riffle/internal/gqlspec"
-	"github.com/riffle-graphql/riffle/internal/model"
 	"github.com/riffle-graphql/riffle/internal/query/adapter"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
+	"github.com/riffle-graphql/riffle/internal/query/gqlspec"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // Schema serves a whole schema with no generated code. Give it to gqlgen's handler.New.

@@ -20,8 +20,8 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/model"
-	"github.com/riffle-graphql/riffle/internal/scalar"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
+	"github.com/riffle-graphql/riffle/internal/schema/scalar"
 )
 
 func read(name string, format model.Format, kind connection.Kind, input any) (connection.Value, error) {

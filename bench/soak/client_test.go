@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/riffle-graphql/riffle/internal/systemtest"
+	"github.com/riffle-graphql/riffle/internal/testing/systemtest"
 )
 
 // tally counts events by name.

@@ -18,8 +18,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/riffle-graphql/riffle/internal/systemtest"
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/systemtest"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
 var (

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/riffle-graphql/riffle/internal/systemtest"
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/systemtest"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 	"github.com/riffle-graphql/riffle/sources/remote"
 	"github.com/riffle-graphql/riffle/sources/sqlite"
 )

@@ -20,7 +20,7 @@ import (
 	"github.com/vektah/gqlparser/v2/formatter"
 
 	"github.com/riffle-graphql/riffle/examples/gqlgen/graph"
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
 func golden(t *testing.T, name, got string) {

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/riffle-graphql/riffle/internal/cli"
-	"github.com/riffle-graphql/riffle/internal/systemtest"
-	"github.com/riffle-graphql/riffle/internal/testkit"
+	"github.com/riffle-graphql/riffle/internal/testing/systemtest"
+	"github.com/riffle-graphql/riffle/internal/testing/testkit"
 )
 
 type activity struct {

@@ -11,7 +11,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/riffle-graphql/riffle/catalog"
-	"github.com/riffle-graphql/riffle/internal/config"
+	"github.com/riffle-graphql/riffle/internal/server/config"
 )
 
 const checkSettings = config.Schema | config.Sources | config.Indexes

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/riffle-graphql/riffle/catalog"
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
 // In each table, one index ends before the key, which draws a warning, and one foreign key has no index.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/riffle-graphql/riffle/internal/config"
-	"github.com/riffle-graphql/riffle/internal/nearest"
+	"github.com/riffle-graphql/riffle/internal/base/nearest"
+	"github.com/riffle-graphql/riffle/internal/server/config"
 )
 
 // errReported ends a command that has already said what went wrong.

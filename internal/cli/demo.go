@@ -6,9 +6,9 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/urfave/cli/v3"
 
-	"github.com/riffle-graphql/riffle/internal/config"
 	activity "github.com/riffle-graphql/riffle/internal/demo"
-	"github.com/riffle-graphql/riffle/internal/httpapi"
+	"github.com/riffle-graphql/riffle/internal/server/config"
+	"github.com/riffle-graphql/riffle/internal/server/httpapi"
 )
 
 const demoSettings = config.Cursors | config.Queries | config.Server | config.Logging

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
 var codeBlocks = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")

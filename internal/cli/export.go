@@ -15,10 +15,10 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/riffle-graphql/riffle/catalog"
-	"github.com/riffle-graphql/riffle/internal/batch"
-	"github.com/riffle-graphql/riffle/internal/config"
-	"github.com/riffle-graphql/riffle/internal/exportfile"
-	"github.com/riffle-graphql/riffle/internal/telemetry"
+	"github.com/riffle-graphql/riffle/internal/export/batch"
+	"github.com/riffle-graphql/riffle/internal/export/exportfile"
+	"github.com/riffle-graphql/riffle/internal/server/config"
+	"github.com/riffle-graphql/riffle/internal/server/telemetry"
 )
 
 // exporter is one run of the export command.

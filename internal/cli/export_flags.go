@@ -13,11 +13,11 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/parser"
 
-	"github.com/riffle-graphql/riffle/internal/batch"
-	"github.com/riffle-graphql/riffle/internal/bind"
-	"github.com/riffle-graphql/riffle/internal/config"
-	"github.com/riffle-graphql/riffle/internal/exportfile"
-	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/export/batch"
+	"github.com/riffle-graphql/riffle/internal/export/exportfile"
+	"github.com/riffle-graphql/riffle/internal/query/bind"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
+	"github.com/riffle-graphql/riffle/internal/server/config"
 )
 
 func exportCommand() *cli.Command {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"github.com/riffle-graphql/riffle/internal/batch"
+	"github.com/riffle-graphql/riffle/internal/export/batch"
 )
 
 // progress is the [batch.Observer] that tells the operator how an export goes.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/riffle-graphql/riffle/internal/batch"
-	"github.com/riffle-graphql/riffle/internal/exporttable"
-	"github.com/riffle-graphql/riffle/internal/guard"
+	"github.com/riffle-graphql/riffle/internal/export/batch"
+	"github.com/riffle-graphql/riffle/internal/export/exporttable"
+	"github.com/riffle-graphql/riffle/internal/query/guard"
 	"github.com/riffle-graphql/riffle/sources/postgres"
 )
 

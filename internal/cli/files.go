@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/riffle-graphql/riffle/catalog"
-	"github.com/riffle-graphql/riffle/internal/config"
+	"github.com/riffle-graphql/riffle/internal/server/config"
 )
 
 var errNoSchema = errors.New("there is no " + config.DefaultSchema + " here; name one with --schema FILE, or write one with riffle init --source NAME=URL")

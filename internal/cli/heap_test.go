@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/riffle-graphql/riffle/internal/testkit"
+	"github.com/riffle-graphql/riffle/internal/testing/testkit"
 )
 
 func TestGCPercentKeepsTheHeadroom(t *testing.T) {

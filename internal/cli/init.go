@@ -16,8 +16,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/config"
-	"github.com/riffle-graphql/riffle/internal/infer"
+	"github.com/riffle-graphql/riffle/internal/schema/infer"
+	"github.com/riffle-graphql/riffle/internal/server/config"
 )
 
 func initCommand() *cli.Command {

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/riffle-graphql/riffle/internal/testkit"
+	"github.com/riffle-graphql/riffle/internal/testing/testkit"
 )
 
 func TestMain(m *testing.M) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/riffle-graphql/riffle/internal/config"
+	"github.com/riffle-graphql/riffle/internal/server/config"
 )
 
 func schemaCommand() *cli.Command {

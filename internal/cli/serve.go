@@ -12,9 +12,9 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/riffle-graphql/riffle/catalog"
-	"github.com/riffle-graphql/riffle/internal/config"
-	"github.com/riffle-graphql/riffle/internal/httpapi"
-	"github.com/riffle-graphql/riffle/internal/telemetry"
+	"github.com/riffle-graphql/riffle/internal/server/config"
+	"github.com/riffle-graphql/riffle/internal/server/httpapi"
+	"github.com/riffle-graphql/riffle/internal/server/telemetry"
 	"github.com/riffle-graphql/riffle/relay"
 )
 

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/config"
-	"github.com/riffle-graphql/riffle/internal/guard"
-	"github.com/riffle-graphql/riffle/internal/telemetry"
+	"github.com/riffle-graphql/riffle/internal/query/guard"
+	"github.com/riffle-graphql/riffle/internal/server/config"
+	"github.com/riffle-graphql/riffle/internal/server/telemetry"
 	"github.com/riffle-graphql/riffle/sources/mysql"
 	"github.com/riffle-graphql/riffle/sources/postgres"
 	"github.com/riffle-graphql/riffle/sources/remote"

@@ -3,7 +3,7 @@ package cli
 import (
 	"testing"
 
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
 func TestContainsFiltersAJSONArray(t *testing.T) {

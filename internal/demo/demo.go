@@ -20,7 +20,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/graph"
-	"github.com/riffle-graphql/riffle/internal/graphiql"
+	"github.com/riffle-graphql/riffle/internal/server/graphiql"
 	"github.com/riffle-graphql/riffle/relay"
 	"github.com/riffle-graphql/riffle/resolvers"
 	"github.com/riffle-graphql/riffle/sources/sqlite"

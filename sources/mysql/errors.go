@@ -9,7 +9,7 @@ import (
 	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/fault"
+	"github.com/riffle-graphql/riffle/internal/query/fault"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/fault"
+	"github.com/riffle-graphql/riffle/internal/query/fault"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/pgtext"
+	"github.com/riffle-graphql/riffle/internal/base/pgtext"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 

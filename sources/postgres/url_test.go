@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
 func TestOptionsOfOtherClientsNeverWeakenTLS(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	codes "modernc.org/sqlite/lib"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/fault"
+	"github.com/riffle-graphql/riffle/internal/query/fault"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/bind"
-	"github.com/riffle-graphql/riffle/internal/layout"
-	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/query/bind"
+	"github.com/riffle-graphql/riffle/internal/query/layout"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // List is relay.List, which documents the fields.

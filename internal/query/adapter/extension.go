@@ -21,10 +21,10 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
-	"github.com/riffle-graphql/riffle/internal/gqlspec"
-	"github.com/riffle-graphql/riffle/internal/model"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
+	"github.com/riffle-graphql/riffle/internal/query/gqlspec"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // Options is relay.Application, which documents the fields.

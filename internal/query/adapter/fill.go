@@ -9,10 +9,10 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/model"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
-	"github.com/riffle-graphql/riffle/internal/scalar"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
+	"github.com/riffle-graphql/riffle/internal/schema/scalar"
 )
 
 // filler puts results into an application's structs.

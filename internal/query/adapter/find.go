@@ -9,9 +9,9 @@ import (
 	"github.com/graph-gophers/dataloader/v7"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/model"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // findWait is how long a key waits for others. gqlgen starts the resolvers of a list's items together, so

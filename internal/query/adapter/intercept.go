@@ -7,9 +7,9 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 
-	"github.com/riffle-graphql/riffle/internal/bind"
-	"github.com/riffle-graphql/riffle/internal/gqlspec"
-	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/query/bind"
+	"github.com/riffle-graphql/riffle/internal/query/gqlspec"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // call is one run of a field by the generated code.

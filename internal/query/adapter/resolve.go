@@ -11,9 +11,9 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/model"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // Ask is what a resolver asks of Riffle.

@@ -9,9 +9,9 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/layout"
-	"github.com/riffle-graphql/riffle/internal/model"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
+	"github.com/riffle-graphql/riffle/internal/query/layout"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // filledRow is a row that has been put into a struct. Riffle remembers it, since the struct need not have a

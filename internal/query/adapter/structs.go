@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/model"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
-	"github.com/riffle-graphql/riffle/internal/scalar"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
+	"github.com/riffle-graphql/riffle/internal/schema/scalar"
 )
 
 // goStruct is the Go side of an object type.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 
+	"github.com/riffle-graphql/riffle/internal/base/buffer"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
-	"github.com/riffle-graphql/riffle/internal/spare"
 )
 
 // Execute returns the data of a whole query, which it prices before it reads anything. The errors of single
@@ -30,7 +30,7 @@ func (r *Request) Execute(ctx context.Context) ([]byte, error) {
 	links := r.WantLinks(batches)
 	r.LoadAll(ctx, batches, Eager)
 
-	w := r.newWriter(ctx, spare.Take(r.Plans.ReplySize()))
+	w := r.newWriter(ctx, buffer.Take(r.Plans.ReplySize()))
 	ok := w.object(root, func(i int, f *plan.Field) bool {
 		if f.Kind == plan.Introspection {
 			return w.introspect(f)

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // Future is an invocation that is being loaded for many rows at once. All of the rows are known before it

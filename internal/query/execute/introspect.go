@@ -9,10 +9,10 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/bind"
-	"github.com/riffle-graphql/riffle/internal/gqlspec"
+	"github.com/riffle-graphql/riffle/internal/query/bind"
+	"github.com/riffle-graphql/riffle/internal/query/gqlspec"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
-	"github.com/riffle-graphql/riffle/internal/scalar"
+	"github.com/riffle-graphql/riffle/internal/schema/scalar"
 )
 
 // subgraph is a federation gateway's _Service.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
-	"github.com/riffle-graphql/riffle/internal/scalar"
+	"github.com/riffle-graphql/riffle/internal/schema/scalar"
 )
 
 // maxErrors bounds the work of a reply in which every row fails.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/guard"
-	"github.com/riffle-graphql/riffle/internal/layout"
-	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/query/guard"
+	"github.com/riffle-graphql/riffle/internal/query/layout"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // Level is all the rows that one invocation loaded, under all of its parents. So each row knows its

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/bind"
-	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/query/bind"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
-	"github.com/riffle-graphql/riffle/internal/scalar"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
+	"github.com/riffle-graphql/riffle/internal/schema/scalar"
 )
 
 // Resolution is the value of a field: what to read for it, and after that what was read.

@@ -10,8 +10,8 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/lru"
-	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/base/lru"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // These estimate the memory that a plan holds, with the syntax tree that it keeps alive.

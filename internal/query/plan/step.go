@@ -16,8 +16,8 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/layout"
-	"github.com/riffle-graphql/riffle/internal/model"
+	"github.com/riffle-graphql/riffle/internal/query/layout"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // Step is a selection that reads rows: a connection, or a look-up of one row.

@@ -9,7 +9,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/handler/transport"
 
-	"github.com/riffle-graphql/riffle/internal/spare"
+	"github.com/riffle-graphql/riffle/internal/base/buffer"
 )
 
 // Do answers a request through gqlgen's transport. A reply that has only data is sent without being parsed.
@@ -42,11 +42,11 @@ func (s *shortcut) Write(body []byte) (int, error) {
 		return s.ResponseWriter.Write(body)
 	}
 	const opening, closing = `{"data":`, "}"
-	reply := spare.Take(len(opening) + len(s.data) + len(closing))
+	reply := buffer.Take(len(opening) + len(s.data) + len(closing))
 	reply = append(reply, opening...)
 	reply = append(reply, s.data...)
 	reply = append(reply, closing...)
-	defer spare.Give(reply)
+	defer buffer.Give(reply)
 	s.Header().Set("Content-Length", strconv.Itoa(len(reply)))
 	_, err := s.ResponseWriter.Write(reply)
 	return len(body), err

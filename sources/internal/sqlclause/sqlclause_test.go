@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/riffle-graphql/riffle/internal/testkit"
+	"github.com/riffle-graphql/riffle/internal/testing/testkit"
 )
 
 // The uses that Read finds are tested against real servers, in package sqltest.

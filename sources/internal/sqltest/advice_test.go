@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
 // remedy returns the statement that ends a warning.

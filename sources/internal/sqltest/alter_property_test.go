@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testdb"
-	"github.com/riffle-graphql/riffle/internal/testkit"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testkit"
 )
 
 // sortType is a type for the sort column, with values that it holds exactly.

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/scalar"
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/schema/scalar"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
 var claimGap = regexp.MustCompile(`:x\b`)

@@ -3,8 +3,8 @@ package sqltest
 import (
 	"testing"
 
-	"github.com/riffle-graphql/riffle/internal/testdb"
-	"github.com/riffle-graphql/riffle/internal/testrows"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testrows"
 	"github.com/riffle-graphql/riffle/sources/sourcetest"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 	"github.com/riffle-graphql/riffle/sources/sqlite"
 )
 

@@ -3,7 +3,7 @@ package sqltest
 import (
 	"testing"
 
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
 func TestAnUnpaddedCharIsRightOrWarnedOf(t *testing.T) {

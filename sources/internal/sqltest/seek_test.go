@@ -8,7 +8,7 @@ import (
 	sqlitedriver "modernc.org/sqlite"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 	"github.com/riffle-graphql/riffle/sources/mysql"
 	"github.com/riffle-graphql/riffle/sources/sqlite"
 )

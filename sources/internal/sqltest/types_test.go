@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
 // columnType is a type, with distinct values in the engine's ascending order.

@@ -13,9 +13,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testdb"
-	"github.com/riffle-graphql/riffle/internal/testkit"
-	"github.com/riffle-graphql/riffle/internal/testrows"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testkit"
+	"github.com/riffle-graphql/riffle/internal/testing/testrows"
 	"github.com/riffle-graphql/riffle/sources/memory"
 )
 

@@ -1,0 +1,231 @@
+// Package batch walks a whole connection in batches that can be recorded, resumed and verified. It is the
+// common core of exports to files, to tables and to an application's own function.
+package batch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/globalid"
+	"github.com/riffle-graphql/riffle/internal/base/nearest"
+	"github.com/riffle-graphql/riffle/internal/query/bind"
+	"github.com/riffle-graphql/riffle/internal/query/guard"
+	"github.com/riffle-graphql/riffle/internal/query/layout"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
+)
+
+// The rows in a batch: by default, and at most.
+const (
+	DefaultSize = 10_000
+	MaxSize     = 100_000
+)
+
+// readTimeout only ends a read that hangs. One under a filter that few rows pass may rightly be slow.
+const readTimeout = 5 * time.Minute
+
+// ErrRestricted is the failure of a plan that has neither claims nor leave to do without.
+var ErrRestricted = errors.New("its rows are restricted")
+
+// Request says what to walk.
+type Request struct {
+	Schema  *model.Schema
+	Field   *model.Field
+	Sources map[string]connection.Source
+	// Args holds the order and the filters, as JSON decodes them.
+	Args map[string]any
+	// Fields are those to read. The default is all that clients can select without a relation.
+	Fields       []string
+	Claims       map[string]any
+	Unrestricted bool
+	// Whole reads every column of every row, whatever defaults the filters have. It takes no Args or Fields.
+	Whole bool
+	// Snapshot reads each source in one transaction.
+	Snapshot bool
+	IDs      globalid.Codec
+	Size     int
+}
+
+// Plan is a checked request.
+type Plan struct {
+	Request
+	Layout *layout.Layout
+	// Criteria is all that decides the result. A caller adds its own before it starts.
+	Criteria Criteria
+
+	tables   []model.Table // by part
+	slots    [][]int       // by member
+	columns  [][]column    // by member, then field
+	narrow   []connection.Narrowing
+	sources  map[string]connection.Source // as they are read
+	releases []func()
+}
+
+// Connection finds a connection by its name at the root, or as Type.field.
+func Connection(schema *model.Schema, name string) (*model.Field, error) {
+	var known []string
+	for _, t := range schema.Types {
+		for _, f := range t.Fields {
+			if f.Connection == nil {
+				continue
+			}
+			if f.Path() == name || t == schema.Query && f.Name == name {
+				return f, nil
+			}
+			if t == schema.Query {
+				known = append(known, f.Name)
+			}
+		}
+	}
+	return nil, fmt.Errorf("there is no connection %q; %s", name, nearest.Or(name, known, "name one of: "+strings.Join(known, ", ")))
+}
+
+// New checks a request. Close the plan to end its snapshots.
+func New(ctx context.Context, r Request) (*Plan, error) {
+	p, f := &Plan{Request: r}, r.Field
+	if p.Size = cmp.Or(p.Size, DefaultSize); p.Size < 1 || p.Size > MaxSize {
+		return nil, fmt.Errorf("the batch size is %d; give one from 1 to %d", p.Size, MaxSize)
+	}
+	if p.IDs == nil {
+		p.IDs = globalid.Standard{}
+	}
+	if len(f.Slots) > 0 && !p.Whole {
+		return nil, fmt.Errorf("%s lists the rows under one %s; export a connection of %s, with a filter", f.Path(), f.Owner.Name, p.Schema.Query.Name)
+	}
+	page, err := p.bind()
+	if err == nil {
+		err = p.chooseFields()
+	}
+	if err == nil {
+		err = p.openSources(ctx)
+	}
+	sort := f.Connection.Sorts[page.Sort]
+	if err == nil {
+		p.Layout, err = p.layOut(sort, page.Descending, p.sources)
+	}
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	p.narrow, p.Criteria = page.Request.Narrow, p.criteria(sort, page)
+	return p, nil
+}
+
+// Close ends the plan's snapshots.
+func (p *Plan) Close() {
+	for _, release := range p.releases {
+		release()
+	}
+}
+
+// layOut lists the rows under all parents at once, should the connection be nested.
+func (p *Plan) layOut(sort *model.Sort, descending bool, sources map[string]connection.Source) (*layout.Layout, error) {
+	f, target := *p.Field, model.Target{Name: p.Field.Target.Name}
+	for _, m := range p.Field.Target.Members {
+		target.Members = append(target.Members, model.Member{Type: m.Type})
+	}
+	f.Target = &target
+	return layout.Live(&f, sort, descending, p.slots, sources)
+}
+
+func (p *Plan) bind() (bind.Page, error) {
+	f := p.Field
+	restricted := slices.ContainsFunc(f.Target.Members, func(m model.Member) bool { return m.Type.Restrict != nil })
+	switch {
+	case p.Unrestricted && p.Claims != nil:
+		return bind.Page{}, errors.New("an export has claims or is unrestricted; choose one")
+	case restricted && !p.Unrestricted && p.Claims == nil:
+		return bind.Page{}, fmt.Errorf("cannot export %s: %w", f.Path(), ErrRestricted)
+	case p.Whole:
+		return bind.Page{Descending: f.Connection.Descending}, nil
+	}
+	paths := [][]string{f.Connection.SortPath, f.Connection.DirectionPath}
+	for _, filter := range f.Connection.Filters {
+		paths = append(paths, filter.Path)
+	}
+	if err := checkArguments(p.Args, paths, ""); err != nil {
+		return bind.Page{}, err
+	}
+	binder := bind.Binder{Schema: p.Schema, IDs: p.IDs, Claims: p.Claims, Unrestricted: p.Unrestricted}
+	page, err := binder.Page(f, p.Args, nil)
+	if refused, ok := errors.AsType[*connection.Error](err); ok && refused.Code == connection.Unauthenticated {
+		needs, _, _ := strings.Cut(refused.Message, ";")
+		err = fmt.Errorf("%s; add it to the claims", needs)
+	}
+	return page, err
+}
+
+// checkArguments refuses what no filter or order reads, since a misspelt filter would export every row.
+func checkArguments(given map[string]any, paths [][]string, prefix string) error {
+	below := map[string][][]string{}
+	for _, path := range paths {
+		if len(path) > 0 {
+			below[path[0]] = append(below[path[0]], path[1:])
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		object, isObject := given[name].(map[string]any)
+		switch rest := below[name]; {
+		case rest == nil:
+			known := slices.Sorted(maps.Keys(below))
+			return fmt.Errorf("%s%s is no filter or order of this connection; %s", prefix, name,
+				nearest.Or(name, known, "an export takes "+cmp.Or(strings.Join(known, ", "), "no arguments")+" here"))
+		case len(rest[0]) == 0 || given[name] == nil:
+		case !isObject:
+			return fmt.Errorf("%s%s is an input object; write it as {%s: …}", prefix, name, rest[0][0])
+		default:
+			if err := checkArguments(object, rest, prefix+name+"."); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+type snapshotter interface {
+	Snapshot(context.Context) (connection.Source, func(), error)
+}
+
+// openSources guards the sources of the connection, or snapshots of them.
+func (p *Plan) openSources(ctx context.Context) error {
+	opened := map[string]connection.Source{}
+	for _, table := range p.Field.Target.Parts() {
+		p.tables = append(p.tables, table)
+		if opened[table.Source] != nil {
+			continue
+		}
+		source, err := p.openSource(ctx, table.Source)
+		if err != nil {
+			return err
+		}
+		opened[table.Source] = source
+	}
+	p.sources = guard.NewSet(slices.Collect(maps.Keys(opened)), opened, guard.Options{Timeout: readTimeout}).All()
+	return nil
+}
+
+func (p *Plan) openSource(ctx context.Context, name string) (connection.Source, error) {
+	source := p.Sources[name]
+	if source == nil {
+		return nil, fmt.Errorf("there is no source %q; add it", name)
+	}
+	if !p.Snapshot {
+		return source, nil
+	}
+	database, ok := source.(snapshotter)
+	if !ok {
+		return nil, fmt.Errorf("the source %q is a service, and has no transactions to take a snapshot with; export without --snapshot", name)
+	}
+	snapshot, release, err := database.Snapshot(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot take a snapshot of the source %q: %w", name, err)
+	}
+	p.releases = append(p.releases, release)
+	return snapshot, nil
+}

@@ -1,0 +1,200 @@
+// Package bind turns a field's arguments and the caller's claims into a request for the engine.
+// Every way of reading rows goes through it, so that restrictions hold on all of them.
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/globalid"
+	"github.com/riffle-graphql/riffle/internal/query/predicate"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
+	"github.com/riffle-graphql/riffle/internal/schema/scalar"
+)
+
+// Binder binds for one caller.
+type Binder struct {
+	Schema *model.Schema
+	IDs    globalid.Codec
+	Claims map[string]any
+	// Unrestricted lifts @restrict, for an operator who asks for that.
+	Unrestricted bool
+}
+
+// Page is what the arguments of a connection ask for.
+type Page struct {
+	// Sort is an index into the connection's Sorts.
+	Sort       int
+	Descending bool
+	// Request lacks Want, Keys and Parents. Its Narrow is in the order of [model.Target.Parts].
+	Request connection.Request
+}
+
+var (
+	intScalar    = &model.Scalar{Name: "Int", Format: model.Int}
+	boolScalar   = &model.Scalar{Name: "Boolean", Format: model.Boolean}
+	stringScalar = &model.Scalar{Name: "String", Format: model.String}
+)
+
+// reader reads the arguments of one field, and keeps the first mistake.
+type reader struct {
+	*Binder
+	field *model.Field
+	args  Arguments
+	err   error
+}
+
+func (r *reader) value(s *model.Scalar, path ...string) connection.Value {
+	v, err := scalar.Read(s, r.args.at(r.Schema.Public, r.field.Definition, path...))
+	if err != nil {
+		r.refuse(path, err.Error())
+		return connection.Value{}
+	}
+	return v
+}
+
+func (r *reader) text(path ...string) string {
+	if v := r.value(stringScalar, path...); !v.IsNull() {
+		return v.String()
+	}
+	return ""
+}
+
+func (r *reader) refuse(path []string, reason string) {
+	if r.err == nil {
+		r.err = connection.Errorf(connection.BadUserInput, "%s: %s", strings.Join(path, "."), reason)
+	}
+}
+
+// size leaves out a default in the schema, which the connection has as its default size.
+func (r *reader) size(name string) *int {
+	if r.args[name] == nil {
+		return nil
+	}
+	return new(int(r.value(intScalar, name).Int()))
+}
+
+// Page binds the arguments of a connection, and an application's own conditions.
+func (b *Binder) Page(f *model.Field, args Arguments, own []connection.Predicate) (Page, error) {
+	r, c := &reader{Binder: b, field: f, args: args}, f.Connection
+	var p Page
+	p.Sort, p.Descending = r.order()
+	p.Request = connection.Request{Limits: c.Limits, Paging: connection.Paging{
+		First: r.size("first"), Last: r.size("last"), After: r.text("after"), Before: r.text("before"),
+		AllowPartial: c.Partial && r.value(boolScalar, "allowPartial").Bool(),
+		Pinned:       c.Pin != "" && r.value(boolScalar, "pinned").Bool(),
+	}}
+	if c.Limits.MaxSkip > 0 {
+		p.Request.Skip = int(r.value(intScalar, "skip").Int())
+	}
+	if c.Seek {
+		p.Request.Seek = r.seek(c.Sorts[p.Sort])
+	}
+	n := narrower{Binder: b, target: f.Target}
+	for _, filter := range c.Filters {
+		if v := r.compared(filter.Scalar, filter.Field, filter.Path...); !v.IsNull() {
+			if err := n.filter(conditionOf(filter, v)); err != nil {
+				r.refuse(filter.Path, err.Error())
+			}
+		}
+	}
+	if r.err != nil {
+		return p, r.err
+	}
+	for _, condition := range own {
+		if _, err := predicate.Rewrite(condition, n.checkOwn); err != nil {
+			return p, err
+		}
+		if err := n.filter(condition); err != nil {
+			return p, err
+		}
+	}
+	err := n.restrict()
+	p.Request.Narrow, p.Request.Filter, p.Request.Viewer = n.narrow, n.filters, n.viewer
+	return p, err
+}
+
+func (r *reader) order() (sort int, descending bool) {
+	c := r.field.Connection
+	if name := r.enum(c.SortPath); name != "" {
+		sort = slices.IndexFunc(c.Sorts, func(s *model.Sort) bool { return s.Name == name })
+	}
+	if name := r.enum(c.DirectionPath); name != "" {
+		return sort, strings.HasPrefix(strings.ToUpper(name), "DESC")
+	}
+	return sort, c.Descending
+}
+
+// enum returns the name of the enum value at a path, or "".
+func (r *reader) enum(path []string) string {
+	name := r.text(path...)
+	if name == "" {
+		return ""
+	}
+	types := r.Schema.Public.Types
+	def := types[r.field.Definition.Arguments.ForName(path[0]).Type.Name()]
+	for _, field := range path[1:] {
+		def = types[def.Fields.ForName(field).Type.Name()]
+	}
+	if def.EnumValues.ForName(name) == nil {
+		r.refuse(path, name+" is not a value of "+def.Name+"; mind its case")
+		return ""
+	}
+	return name
+}
+
+// seek reads text as a value of the leading sort key. A date will do for a time.
+func (r *reader) seek(sort *model.Sort) connection.Value {
+	text := r.text("seek")
+	if text == "" {
+		return connection.Value{}
+	}
+	s := r.field.Target.Members[0].Type.Field(sort.Keys[0].Field).Scalar
+	if s.Format == model.Enum {
+		return r.value(s, "seek")
+	}
+	v, ok := connection.TextValue(text).Convert(s.Kind)
+	if !ok {
+		_, err := connection.Parse(s.Kind, text)
+		r.refuse([]string{"seek"}, err.Error())
+	}
+	return v
+}
+
+// Lookup returns the restrictions of a look-up, in the order of [model.Target.Parts].
+func (b *Binder) Lookup(target *model.Target) ([]connection.Narrowing, error) {
+	n := narrower{Binder: b, target: target}
+	err := n.restrict()
+	return n.narrow, err
+}
+
+// Find returns what a @find field looks for. If no row can match, its values are NULL.
+func (b *Binder) Find(f *model.Field, args Arguments) (connection.Parent, error) {
+	r := &reader{Binder: b, field: f, args: args}
+	var parent connection.Parent
+	for _, by := range f.By {
+		switch {
+		case by.Claim != "":
+			v, ok := scalar.Plain(b.claim(by.Claim))
+			if !ok {
+				return parent, missingClaim(by.Claim)
+			}
+			parent.Equal = append(parent.Equal, v)
+		case by.Scalar != nil:
+			parent.Equal = append(parent.Equal, r.compared(by.Scalar, by.Argument, by.Argument))
+		default:
+			t := f.Target.Members[0].Type
+			key := make([]connection.Value, len(t.Key))
+			if text := r.value(idScalar, by.Argument); !text.IsNull() {
+				if of, row, err := b.Row(text.String()); err != nil {
+					r.refuse([]string{by.Argument}, err.Error())
+				} else if of == t {
+					key, parent.Shard = row.Equal, row.Shard
+				}
+			}
+			parent.Equal = append(parent.Equal, key...)
+		}
+	}
+	return parent, r.err
+}

@@ -1,0 +1,216 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/99designs/gqlgen/graphql/handler"
+	"github.com/99designs/gqlgen/graphql/handler/extension"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/base/buffer"
+	"github.com/riffle-graphql/riffle/internal/server/auth"
+	"github.com/riffle-graphql/riffle/internal/server/documents"
+	"github.com/riffle-graphql/riffle/internal/server/telemetry"
+)
+
+// transport is the [graphql.Transport] of JSON POSTs and GET queries.
+type transport struct {
+	Options
+	documents *documents.Store
+	verifier  *auth.Verifier // nil if tokens are not verified
+	rates     *rates         // nil if there is no limit
+	inFlight  atomic.Int64
+	draining  *atomic.Bool
+}
+
+func newHandler(ctx context.Context, schema graphql.ExecutableSchema, options Options, draining *atomic.Bool) (http.Handler, error) {
+	t := &transport{Options: options, rates: newRates(options.Config), draining: draining}
+	var err error
+	if t.documents, err = documents.NewStore(schema.Schema(), t.Config); err != nil {
+		return nil, err
+	}
+	if t.Config.Auth.Enabled() {
+		if t.verifier, err = auth.New(ctx, t.Config.Auth, t.Logger); err != nil {
+			return nil, err
+		}
+	}
+	server := handler.New(schema)
+	server.AddTransport(t)
+	server.SetQueryCache(preparedDocument{})
+	server.SetRecoverFunc(func(ctx context.Context, cause any) error { return t.recovered(ctx, cause) })
+	if t.ErrorPresenter != nil {
+		server.SetErrorPresenter(t.ErrorPresenter)
+	}
+	if t.Config.HTTP.Introspection {
+		server.Use(extension.Introspection{})
+	}
+	for _, e := range t.Extensions {
+		server.Use(e)
+	}
+	return server, nil
+}
+
+// preparedDocument poses as gqlgen's query cache, to hand it the document that the transport has
+// already checked, so that it neither parses nor validates.
+type preparedDocument struct{}
+
+func (preparedDocument) Get(ctx context.Context, text string) (*ast.QueryDocument, bool) {
+	doc, ok := ctx.Value(preparedDocument{}).(*documents.Document)
+	if !ok || doc.Text != text {
+		return nil, false
+	}
+	return doc.AST, true
+}
+
+func (preparedDocument) Add(context.Context, string, *ast.QueryDocument) {}
+
+// Supports takes every request, to refuse the unsuitable ones with a status and a code of our own.
+func (t *transport) Supports(*http.Request) bool { return true }
+
+func (t *transport) Do(w http.ResponseWriter, r *http.Request, exec graphql.GraphExecutor) {
+	ctx, observed := t.Telemetry.Begin(r)
+	answer := t.answer(ctx, w, r, exec)
+	answer.capErrors(t.Config.Limits.MaxErrors)
+	w.Header()[telemetry.RequestIDHeader] = []string{observed.ID}
+	if t.draining.Load() {
+		w.Header().Set("Connection", "close")
+	}
+	answer.write(w, r)
+
+	outcome := telemetry.Outcome{Status: answer.status, Operation: answer.operation, Code: answer.code()}
+	observed.End(outcome)
+	if t.Config.Log.Requests {
+		t.Logger.LogAttrs(ctx, slog.LevelInfo, "request", slog.String("method", r.Method), slog.String("operation", outcome.Operation),
+			slog.Int("status", outcome.Status), slog.String("code", outcome.Code), slog.Int("bytes", len(answer.Data)),
+			slog.Float64("ms", float64(time.Since(observed.Start).Microseconds())/1000),
+			slog.String("client", clientAddress(r, t.Config.HTTP.TrustedProxies).String()))
+	}
+	buffer.Give(answer.Data)
+}
+
+func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.Request, exec graphql.GraphExecutor) (answer *reply) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			answer = failed(http.StatusInternalServerError, t.recovered(ctx, cause))
+		}
+	}()
+	if r.Method != http.MethodGet && r.Method != http.MethodPost {
+		return refuse(http.StatusMethodNotAllowed, connection.BadUserInput, "send GraphQL by POST or GET").with("Allow", "GET, POST")
+	}
+	if ctx, answer = t.identify(ctx, r); answer != nil {
+		return answer
+	}
+	body := borrowBuffer()
+	defer returnBuffer(body)
+	if r.Method == http.MethodPost {
+		if answer = readBody(w, r, body, t.Config.Limits.MaxBody); answer != nil {
+			return answer
+		}
+	}
+
+	// A place is held only while the server works, so that slow clients cannot take them all.
+	defer t.inFlight.Add(-1)
+	if t.inFlight.Add(1) > int64(t.Config.Limits.MaxInFlight) {
+		return refuse(http.StatusServiceUnavailable, connection.RateLimited, "the server is busy (max-in-flight); try again shortly").with("Retry-After", "1")
+	}
+	var p parameters
+	if r.Method == http.MethodPost {
+		answer = p.fromBody(body.Bytes())
+	} else {
+		answer = p.fromURL(r.URL.RawQuery)
+	}
+	if answer != nil {
+		return answer
+	}
+	return t.run(ctx, r, &p, exec)
+}
+
+// run finds and checks the operation, and executes it.
+func (t *transport) run(ctx context.Context, r *http.Request, p *parameters, exec graphql.GraphExecutor) *reply {
+	doc, errs := t.documents.Get(p.Query, p.DocumentID)
+	if errs != nil {
+		return rejected(r, errs...)
+	}
+	op := doc.AST.Operations.ForName(p.OperationName)
+	switch {
+	case op == nil:
+		return rejected(r, documents.Errorf(connection.BadUserInput, `"operationName" must name one of the document's operations`))
+	case r.Method == http.MethodGet && op.Operation != ast.Query:
+		return refuse(http.StatusMethodNotAllowed, connection.BadUserInput, "a %s must be sent by POST", op.Operation).with("Allow", "POST")
+	}
+	if err := t.documents.PrepareVariables(op, p.Variables); err != nil {
+		return rejected(r, err)
+	}
+	ctx, cancel := context.WithTimeout(context.WithValue(ctx, preparedDocument{}, doc), t.Config.Limits.RequestTimeout)
+	defer cancel()
+	answer := t.execute(ctx, r, exec, &graphql.RawParams{
+		Query: doc.Text, OperationName: p.OperationName, Variables: p.Variables, Extensions: askForLinks(r, p.Extensions), Headers: r.Header,
+	})
+	answer.operation = op.Name
+	return answer
+}
+
+func (t *transport) execute(ctx context.Context, r *http.Request, exec graphql.GraphExecutor, params *graphql.RawParams) *reply {
+	operation, errs := exec.CreateOperationContext(ctx, params)
+	if errs != nil {
+		if err := variableError(errs[0]); err != nil {
+			return rejected(r, err)
+		}
+		return rejected(r, exec.DispatchError(graphql.WithOperationContext(ctx, operation), errs).Errors...)
+	}
+	next, inner := exec.DispatchOperation(ctx, operation)
+	response := next(inner)
+	answer := &reply{status: http.StatusOK, executed: true}
+	if response != nil {
+		answer.Response = *response
+		answer.takeLinks(r)
+	}
+	// A schema should stop before it has built such a reply, but gqlgen's generated ones cannot.
+	if limit := t.Config.Limits.MaxReply; len(answer.Data) > limit {
+		return &reply{status: http.StatusOK, executed: true, Response: graphql.Response{Errors: gqlerror.List{
+			documents.Errorf(connection.QueryTooCostly, "the reply is larger than %d bytes (max-reply); ask for fewer rows or fields", limit),
+		}}}
+	}
+	if response != nil && len(response.Errors) == 0 {
+		return answer
+	}
+	switch {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		answer.Errors = append(gqlerror.List{documents.Errorf(connection.QueryTooCostly,
+			"the operation took longer than %v (request-timeout); ask for less at once", t.Config.Limits.RequestTimeout)}, answer.Errors...)
+	case ctx.Err() != nil:
+		return refuse(statusClientLeft, connection.BadUserInput, "the client closed the connection before the reply")
+	case response == nil:
+		return failed(http.StatusInternalServerError, t.recovered(ctx, "the schema gave no response"))
+	}
+	return answer
+}
+
+// variableError rewords gqlparser's error for a variable's value, which names the variable only in
+// a path that is not one in the reply. It returns nil for any other error.
+func variableError(err *gqlerror.Error) *gqlerror.Error {
+	if len(err.Path) < 2 || err.Path[0] != ast.PathName("variable") {
+		return nil
+	}
+	message := err.Message
+	if message == "cannot use value 0 as Int" { // its words for 1.5 too
+		message = "an Int is a whole number of at most 32 bits"
+	}
+	return documents.Errorf(connection.BadUserInput, "variable $%s: %s", err.Path[1:], message)
+}
+
+// recovered logs a fault of the server, and returns what the client may know of it.
+func (t *transport) recovered(ctx context.Context, cause any) *gqlerror.Error {
+	t.Logger.ErrorContext(ctx, "panic", "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+	return documents.Errorf(connection.Internal, "internal error; the server's log has it under request ID %s", telemetry.RequestID(ctx))
+}
