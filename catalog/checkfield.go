@@ -82,7 +82,7 @@ func (k *checker) checkCost(f *model.Field) {
 // checkSource reports whether the table's source can do what the field asks of it.
 func (k *checker) checkSource(f *model.Field, t *tableFacts) bool {
 	at, through := f.Definition.Position, f.Target.Through
-	if t.describer == nil && (through != nil || f.Connection != nil && f.Connection.Where != "") {
+	if t.describer == nil && (through != nil || f.Connection != nil && f.Connection.Where != nil) {
 		k.Errors.add(at, "%s needs SQL for its where or through, and the source %q is a service; remove that", f.Path(), t.table.Source)
 		return false
 	}
@@ -130,15 +130,15 @@ func (k *checker) checkMatch(f *model.Field, m model.Member, t *tableFacts) {
 func (k *checker) checkOrder(f *model.Field, sort *model.Sort, tables []*tableFacts) {
 	kinds := map[int]connection.Kind{}
 	for _, t := range tables {
-		_, slots := f.Query(model.Member{Type: t.typ}, t.table, sort, false)
+		q, slots := f.Query(model.Member{Type: t.typ}, t.table, sort, false)
 		// A row's key is compared in Go only with those of its own type, or with a lagging source's place.
 		twins := slices.ContainsFunc(tables, func(o *tableFacts) bool { return o != t && o.typ == t.typ && o.table.Shard == t.table.Shard })
 		for i, slot := range slots {
 			info, known := t.columns[slot]
 			if !known {
-				info.Kind = t.typ.Columns[slot].Kind
+				info.Kind = q.Order[i].Column.Kind
 			}
-			column, merged := t.typ.Columns[slot], len(tables) > 1 && (i < len(sort.Keys) || twins || f.Connection.Partial)
+			column, merged := q.Order[i].Column, len(tables) > 1 && (i < len(sort.Keys) || twins || f.Connection.Partial)
 			switch first, seen := kinds[i]; {
 			case info.Unordered:
 				k.Errors.add(sort.Position, "%q of %s is %s, which cannot be sorted; sort by another field", column, t, info.Type)
@@ -195,7 +195,7 @@ func crossesSources(f *model.Field) bool {
 	for _, m := range f.Target.Members {
 		for _, far := range m.Type.Tables {
 			apart := func(near model.Table) bool {
-				return near.Source != far.Source && (near.Shard == "" || far.Shard == "" || near.Shard == far.Shard)
+				return near.Source != far.Source && near.Reaches(far)
 			}
 			if slices.ContainsFunc(f.Owner.Tables, apart) {
 				return true

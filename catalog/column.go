@@ -33,6 +33,12 @@ func (b *builder) addColumn(f *model.Field) {
 	if c.Path = strings.TrimPrefix(c.Path, "$."); u.has("path") && slices.Contains(strings.Split(c.Path, "."), "") || strings.ContainsAny(c.Path, "[]") {
 		b.add(u.Position, "the path %q is not keys and indexes between dots; write it like \"items.0.sku\"", u.text("path"))
 	}
+	if c.SQL != "" {
+		if derived := derivedFromSQL(b.parseSQL(c.SQL, nil, u.Position), c); derived.Column.Derived != nil {
+			f.Slots = []int{f.Owner.DerivedSlot(derived)}
+			return
+		}
+	}
 	f.Slots = []int{f.Owner.Slot(c)}
 }
 

@@ -10,46 +10,189 @@ import (
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
-// input is an argument, or an input field below one.
+// input is an argument of a field, or a field of an input type.
 type input struct {
 	// owner is the field or the input type that has it.
-	owner      string
-	path       []string
-	typ        *ast.Type
-	directives ast.DirectiveList
-	at         *ast.Position
+	owner        string
+	name         string
+	typ          *ast.Type
+	defaultValue *ast.Value
+	directives   ast.DirectiveList
+	at           *ast.Position
 }
 
-func (in input) name() string { return in.path[len(in.path)-1] }
-
-// maxFilterDepth bounds the paths through input types that refer to each other.
-const maxFilterDepth = 4
-
-// addFilters adds the filters at and below an input. within lists the input types on the way there.
-func (b *builder) addFilters(c *model.Connection, target *model.Target, in input, within []string) {
-	def := b.defs[in.typ.NamedType]
-	switch u, ok := find(in.directives, "filter"); {
-	case ok:
-		filter := &model.Filter{Path: in.path, Field: in.name(), Op: connection.Op(u.text("op")), Position: in.at}
-		if u.has("field") {
-			filter.Field = u.text("field")
-		}
-		if filter.Scalar = b.filterValue(filter, in, target); filter.Scalar != nil {
-			c.Filters = append(c.Filters, filter)
-		}
-	case !b.isDefined(in.typ.Name()): // reported elsewhere
-	case len(in.path) > maxFilterDepth && b.holdsFilters(in.typ):
-		b.add(in.at, "%s has filters more than %d input types deep; move them up", in.name(), maxFilterDepth)
-	case def != nil && def.Kind == ast.InputObject && !slices.Contains(within, def.Name) && (b.holdsFilters(in.typ) || len(within) == 0):
-		for _, field := range def.Fields {
-			below := input{def.Name, append(slices.Clip(in.path), field.Name), field.Type, field.Directives, field.Position}
-			b.addFilters(c, target, below, append(slices.Clip(within), def.Name))
-		}
-	case b.holdsFilters(in.typ):
-		b.add(in.at, "%s holds filters in a list or within themselves, and Riffle only ANDs them; remove it", in.name())
-	case !b.Application && !b.dropped[in.owner]:
-		b.add(in.at, "nothing reads %s; give it @filter, or remove it", in.name())
+func argumentInputs(f *model.Field) (inputs []input) {
+	for _, arg := range f.Definition.Arguments {
+		inputs = append(inputs, input{f.Path(), arg.Name, arg.Type, arg.DefaultValue, arg.Directives, arg.Position})
 	}
+	return inputs
+}
+
+func fieldInputs(def *ast.Definition) (inputs []input) {
+	for _, f := range def.Fields {
+		inputs = append(inputs, input{def.Name, f.Name, f.Type, f.DefaultValue, f.Directives, f.Position})
+	}
+	return inputs
+}
+
+// addFilters reads a connection's filters from those of its arguments that are not for paging.
+func (b *builder) addFilters(c *model.Connection, target *model.Target, arguments []input) {
+	c.Input = &model.FilterInput{Target: target, Values: argumentsRead(c.Where)}
+	for _, sort := range c.Sorts {
+		for _, key := range sort.Keys {
+			if derived := key.Derived[target.Members[0].Type]; derived != nil {
+				c.Input.Values = append(c.Input.Values, argumentsRead(derived.SQL)...)
+			}
+		}
+	}
+	b.readFilters(c.Input, arguments, nil)
+	c.Filters = ownTests(c.Input, map[*model.FilterInput]bool{})
+	c.Arguments = slices.Concat(c.Input.Values, namesOf(c.Input.Filters, func(f *model.Filter) string { return f.Name }))
+}
+
+// ownTests lists the filters at and below an input that test a field of the row itself.
+func ownTests(in *model.FilterInput, seen map[*model.FilterInput]bool) (tests []*model.Filter) {
+	seen[in] = true
+	for _, f := range in.Filters {
+		switch {
+		case len(f.Steps) > 0:
+		case f.Kind == model.Test:
+			tests = append(tests, f)
+		case f.Input != nil && !seen[f.Input]:
+			tests = append(tests, ownTests(f.Input, seen)...)
+		}
+	}
+	return tests
+}
+
+// readFilters fills in an input from its arguments or fields. groups lists the input types that lead to it
+// with no @filter in between.
+func (b *builder) readFilters(into *model.FilterInput, inputs []input, groups []string) {
+	var unread []input
+	for _, in := range inputs {
+		var filter *model.Filter
+		if u, ok := find(in.directives, "filter"); ok {
+			filter = b.filter(u, in, inputs, into.Target)
+		} else if b.isGroup(in, groups) {
+			filter = b.group(in, into.Target, groups)
+		} else {
+			unread = append(unread, in)
+		}
+		if filter != nil {
+			filter.Name, filter.Default, filter.Position = in.name, in.defaultValue, in.at
+			into.Filters = append(into.Filters, filter)
+			into.Values = append(into.Values, argumentsRead(filter.SQL)...)
+		}
+	}
+	for _, in := range unread {
+		reported := !b.isDefined(in.typ.Name()) || b.dropped[in.owner]
+		if !reported && !b.Application && !slices.Contains(into.Values, in.name) {
+			b.add(in.at, "nothing reads %s; give it @filter, or remove it", in.name)
+		}
+	}
+}
+
+// isGroup reports whether an input with no @filter is a holder of filters. An argument's input type is taken
+// for one even if it has none, so that the mistake is reported at each of its fields.
+func (b *builder) isGroup(in input, groups []string) bool {
+	def := b.defs[in.typ.NamedType]
+	isArgument := strings.Contains(in.owner, ".")
+	return b.holdsFilters(in.typ) || isArgument && len(groups) == 0 && def != nil && def.Kind == ast.InputObject
+}
+
+func (b *builder) group(in input, target *model.Target, groups []string) *model.Filter {
+	switch {
+	case in.typ.Elem != nil:
+		b.add(in.at, "%s is a list of filters, and nothing says how they combine; give it @filter(op: AND) or @filter(op: OR)", in.name)
+	case slices.Contains(groups, in.typ.Name()):
+		b.add(in.at, "%s holds filters within themselves, and nothing says how they combine; give it @filter(op: NOT), or remove it", in.name)
+	default:
+		return &model.Filter{Kind: model.Group, Input: b.filterInput(in.typ.Name(), target, groups)}
+	}
+	return nil
+}
+
+// inputKey identifies an input type as a filter of some rows.
+type inputKey struct{ input, target string }
+
+// filterInput reads an input type once for each target, so that it may hold itself.
+func (b *builder) filterInput(name string, target *model.Target, groups []string) *model.FilterInput {
+	members := namesOf(target.Members, func(m model.Member) string { return m.Type.Name })
+	key := inputKey{name, target.Name + " " + strings.Join(members, " ")}
+	if b.inputs[key] == nil {
+		b.inputs[key] = &model.FilterInput{Target: target}
+		b.readFilters(b.inputs[key], fieldInputs(b.defs[name]), append(slices.Clip(groups), name))
+	}
+	return b.inputs[key]
+}
+
+var filterKinds = map[string]model.FilterKind{
+	"AND": model.And, "OR": model.Or, "NOT": model.Not, "SOME": model.Some, "NONE": model.None, "EVERY": model.Every,
+}
+
+// filter reads a @filter, or returns nil after reporting a mistake. siblings includes the input itself.
+func (b *builder) filter(u use, in input, siblings []input, target *model.Target) *model.Filter {
+	path := []string{in.name}
+	if u.has("field") {
+		path = strings.Split(u.text("field"), ".")
+	}
+	switch kind := filterKinds[u.text("op")]; {
+	case u.has("sql"):
+		return b.filterInSQL(u, in, siblings)
+	case kind == model.Test:
+		return b.test(connection.Op(u.text("op")), path, in, target)
+	case kind == model.Some || kind == model.None || kind == model.Every:
+		return b.filterOfInputs(u, &model.Filter{Kind: kind, Steps: path}, in, target)
+	case u.has("field"):
+		b.add(u.Position, "%s combines filters of the same rows, so it takes no field; remove it, or use SOME", u.text("op"))
+		return nil
+	default:
+		return b.filterOfInputs(u, &model.Filter{Kind: kind}, in, target)
+	}
+}
+
+func (b *builder) test(op connection.Op, path []string, in input, target *model.Target) *model.Filter {
+	last := len(path) - 1
+	filter := &model.Filter{Kind: model.Test, Steps: path[:last], Field: path[last], Op: op}
+	tested := b.follow(target, filter, in.at)
+	if tested == nil {
+		return nil
+	}
+	filter.Tested = tested
+	filter.Scalar = b.filterValue(filter, in, tested)
+	if filter.Scalar == nil {
+		return nil
+	}
+	return filter
+}
+
+// filterOfInputs completes a filter whose value is an input, or for AND and OR a list of inputs.
+func (b *builder) filterOfInputs(u use, filter *model.Filter, in input, target *model.Target) *model.Filter {
+	tested := b.follow(target, filter, in.at)
+	if tested == nil || !b.isDefined(in.typ.Name()) {
+		return nil
+	}
+	lists := 0
+	if filter.Kind == model.And || filter.Kind == model.Or {
+		lists = 1
+	}
+	if def := b.defs[in.typ.Name()]; def == nil || def.Kind != ast.InputObject || depth(in.typ) != lists {
+		b.add(in.at, "%s is %s; for %s make it an input type with filters of %s, as in %s", in.name, in.typ, u.text("op"), tested.Name, inLists(tested.Name+"Filter", lists))
+		return nil
+	}
+	filter.Input = b.filterInput(in.typ.Name(), tested, nil)
+	return filter
+}
+
+func (b *builder) filterInSQL(u use, in input, siblings []input) *model.Filter {
+	filter := &model.Filter{Kind: model.InSQL, Scalar: b.scalar(in.typ), SQL: b.parseStrictSQL(u.text("sql"), siblings, u.Position)}
+	switch {
+	case u.has("field") || u.has("op"):
+		b.add(u.Position, "sql is the whole condition of a @filter; remove field and op")
+	case !slices.Contains(argumentsRead(filter.SQL), in.name):
+		b.add(u.Position, "the SQL does not read $%s, so every value would do the same; use it, as in \"(…) = $%[1]s\"", in.name)
+	}
+	return filter
 }
 
 func (b *builder) holdsFilters(t *ast.Type) bool {
@@ -64,141 +207,3 @@ func (b *builder) holdsFilters(t *ast.Type) bool {
 }
 
 func isFilter(f *ast.FieldDefinition) bool { return f.Directives.ForName("filter") != nil }
-
-// filterValue checks a filter against each member that has its field, and returns the scalar of its value.
-func (b *builder) filterValue(filter *model.Filter, in input, target *model.Target) *model.Scalar {
-	if filter.Field == model.TypeName {
-		return b.typeNameValue(filter, in, target)
-	}
-	var value *model.Scalar
-	found := false
-	for _, m := range target.Members {
-		f := m.Type.Field(filter.Field)
-		if f == nil {
-			continue
-		}
-		found = true
-		if f.Role == model.GlobalID || f.Role == model.Relation {
-			value = b.idValue(filter, in, f)
-		} else if value = nil; b.column(m.Type, f.Name, in.at) != nil {
-			value = b.columnValue(filter, in, f)
-		}
-		if value == nil {
-			return nil
-		}
-	}
-	if !found {
-		b.column(target.Members[0].Type, filter.Field, in.at)
-	}
-	return value
-}
-
-func (b *builder) columnValue(filter *model.Filter, in input, f *model.Field) *model.Scalar {
-	lists := f.Scalar.Depth
-	switch filter.Op {
-	case connection.IsNull:
-		return b.fixedValue(filter, in, model.Boolean, "Boolean")
-	case connection.In:
-		lists++
-	case connection.Prefix:
-		if f.Scalar.Format != model.String && f.Scalar.Format != model.ID || lists > 0 {
-			b.add(in.at, "PREFIX tests text, and %s is %s; use another op", f.Path(), f.Definition.Type)
-			return nil
-		}
-	case connection.Contains:
-		if lists == 0 {
-			b.add(in.at, "CONTAINS tests a list, and %s is %s; use EQ, IN or PREFIX", f.Path(), f.Definition.Type)
-			return nil
-		}
-		lists = min(depth(in.typ), 1)
-	default:
-	}
-	return b.valueFor(in.name(), in.typ, in.at, f, lists)
-}
-
-// valueFor returns the scalar of an input that is compared with a field, within so many lists.
-func (b *builder) valueFor(name string, t *ast.Type, at *ast.Position, f *model.Field, lists int) *model.Scalar {
-	s := b.scalar(t)
-	if !b.isDefined(t.Name()) {
-		return nil
-	}
-	fit := s != nil && s.Depth == lists
-	if fit && (s.Format == model.Enum && f.Scalar.Format != model.String || f.Scalar.Format == model.Enum) {
-		fit = s.Format == f.Scalar.Format && s.Kind == f.Scalar.Kind
-	} else if fit {
-		fit = s.Kind.ComparesWith(f.Scalar.Kind) || s.Format == model.ID || s.Format == model.Opaque || f.Scalar.Format == model.Opaque
-	}
-	if !fit {
-		b.add(at, "%s is %s, and is compared with %s; make it %s", name, t, f.Path(), inLists(f.Scalar.Name, lists))
-		return nil
-	}
-	return s
-}
-
-func inLists(name string, lists int) string {
-	return strings.Repeat("[", lists) + name + strings.Repeat("!]", lists)
-}
-
-// fixedValue returns the scalar of a filter whose type does not depend on its field.
-func (b *builder) fixedValue(filter *model.Filter, in input, format model.Format, name string) *model.Scalar {
-	lists := 0
-	if filter.Op == connection.In {
-		lists = 1
-	}
-	if s := b.scalar(in.typ); s != nil && s.Format == format && s.Depth == lists {
-		return s
-	}
-	b.add(in.at, "%s is %s; for %s on %s make it %s", in.name(), in.typ, filter.Op, filter.Field, inLists(name, lists))
-	return nil
-}
-
-// idValue checks a filter that takes global IDs.
-func (b *builder) idValue(filter *model.Filter, in input, f *model.Field) *model.Scalar {
-	if f.Role == model.Relation {
-		if f.Target == nil {
-			return nil
-		}
-		if far := f.Target.Members[0].Type; f.Target != far.ByKey || !far.Node && filter.Op != connection.IsNull {
-			b.add(in.at, "a filter on %s takes global IDs, so the relation must lead to the key of one type that implements Node; filter on its from field", f.Path())
-			return nil
-		}
-	}
-	switch op := filter.Op; {
-	case op == connection.IsNull && len(f.Slots) == 1:
-		return b.fixedValue(filter, in, model.Boolean, "Boolean")
-	case op == connection.Eq || (op == connection.In || op == connection.Ne) && len(f.Slots) == 1:
-		return b.fixedValue(filter, in, model.ID, "ID")
-	}
-	b.add(in.at, "%s cannot test %s; use EQ, or with a key of one column NE, IN or IS_NULL", filter.Op, f.Path())
-	return nil
-}
-
-// typeNameValue maps an enum's values to members by name, whatever their case and underscores.
-func (b *builder) typeNameValue(filter *model.Filter, in input, target *model.Target) *model.Scalar {
-	if filter.Op != connection.Eq && filter.Op != connection.Ne && filter.Op != connection.In {
-		b.add(in.at, "%s cannot test %s; use EQ, NE or IN", filter.Op, model.TypeName)
-		return nil
-	}
-	if s := b.scalar(in.typ); s == nil || s.Format != model.Enum {
-		return b.fixedValue(filter, in, model.String, "String")
-	}
-	s := b.fixedValue(filter, in, model.Enum, in.typ.Name())
-	if s == nil {
-		return nil
-	}
-	types := []string{target.Name}
-	if members := b.implementers[target.Name]; members != nil {
-		types = namesOf(members, func(d *ast.Definition) string { return d.Name })
-	}
-	plain := func(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
-	mapped := *s
-	mapped.Stored = map[string]connection.Value{}
-	for name, stored := range s.Stored {
-		if i := slices.IndexFunc(types, func(t string) bool { return plain(t) == plain(stored.String()) }); i >= 0 {
-			mapped.Stored[name] = connection.TextValue(types[i])
-		} else {
-			b.add(in.at, "%s.%s names no member of %s; give it @stored(as: …) with %s", s.Name, name, target.Name, either(types))
-		}
-	}
-	return &mapped
-}

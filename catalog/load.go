@@ -15,11 +15,12 @@ func Load(files []File, options Options) (*Catalog, error) {
 		Options: options,
 		doc:     &ast.SchemaDocument{},
 		defs:    map[string]*ast.Definition{},
-		model:   &model.Schema{Foreign: map[string]bool{}},
+		model:   &model.Schema{Foreign: map[string]bool{}, Steps: map[*model.Field]*ast.Position{}},
 		scalars: map[string]*model.Scalar{},
 		served:  map[string]bool{},
 		dropped: map[string]bool{},
 		targets: map[string]*model.Target{},
+		inputs:  map[inputKey]*model.FilterInput{},
 	}
 	for _, file := range files {
 		b.parse(file)
@@ -57,6 +58,9 @@ type builder struct {
 	implementers map[string][]*ast.Definition
 	scalars      map[string]*model.Scalar
 	targets      map[string]*model.Target
+	inputs       map[inputKey]*model.FilterInput
+	// afterRelations holds the work that needs every relation to be linked.
+	afterRelations []func()
 	// served holds the types that connections are made of.
 	served map[string]bool
 	// dropped holds each "Type" and "Type.field" that lost a directive to a mistake, so that the lack is not reported too.
@@ -81,12 +85,11 @@ func (b *builder) gather() {
 	written := b.doc.Definitions
 	b.doc.Definitions = nil
 	for _, def := range written {
-		own := ours.Definitions.ForName(def.Name)
 		if first := b.defs[def.Name]; first != nil {
 			b.add(def.Position, "%s is already defined at %s:%d; rename one, or use \"extend\"", def.Name, first.Position.Src.Name, first.Position.Line)
 		} else if slices.Contains([]string{"Int", "Float", "String", "Boolean", "ID"}, def.Name) {
 			b.add(def.Position, "%s is a scalar of GraphQL's own; rename this type, or remove it", def.Name)
-		} else if own == nil || own.Kind != def.Kind || !slices.Equal(enumNames(own), enumNames(def)) {
+		} else if !isCopyOfOurs(def) {
 			b.define(def)
 		}
 	}
@@ -110,6 +113,18 @@ func (b *builder) gather() {
 		}
 	}
 	b.findRoot()
+}
+
+// isCopyOfOurs reports whether a definition was pasted from [Directives], as authors do for their editors. An
+// older copy of FilterOp ends sooner.
+func isCopyOfOurs(def *ast.Definition) bool {
+	own := ours.Definitions.ForName(def.Name)
+	if own == nil || own.Kind != def.Kind {
+		return false
+	}
+	all := enumNames(own)
+	oldest := all[:slices.Index(all, "CONTAINS")+1]
+	return slices.Equal(enumNames(def), all) || len(oldest) > 0 && slices.Equal(enumNames(def), oldest)
 }
 
 func (b *builder) define(def *ast.Definition) *ast.Definition {

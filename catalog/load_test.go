@@ -80,7 +80,7 @@ func outline(s *model.Schema) string {
 					fmt.Fprintf(&out, "  order %q %s\n", sort.Name, spell(q.Order))
 				}
 				for _, filter := range c.Filters {
-					fmt.Fprintf(&out, "  filter %s %s %s\n", filter.Field, filter.Op, strings.Join(filter.Path, "."))
+					fmt.Fprintf(&out, "  filter %s %s %s\n", filter.Field, filter.Op, filter.Name)
 				}
 			}
 		}

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,7 +8,6 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/base/nearest"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
@@ -33,23 +31,28 @@ func (b *builder) linkConnection(f *model.Field) {
 	c := &model.Connection{
 		Descending: u.text("direction") == "DESC",
 		Limits:     b.limits(def, u),
-		Where:      u.text("where"),
 		Partial:    u.flag("partial"),
 		Seek:       u.flag("seek"),
 		Pin:        u.text("pin"),
 	}
-	c.Sorts = b.sorts(u, target)
+	arguments := argumentInputs(f)
+	if u.has("where") {
+		c.Where = b.parseSQL(u.text("where"), arguments, u.Position)
+	}
+	c.Sorts = b.sorts(u, target, arguments)
 	b.orderArgument(def, u, c)
 	ok = b.checkPin(u, target) && ok && len(c.Sorts) > 0
 	b.checkSeek(u, c, target)
 	paging := pagingArguments(u)
-	for _, arg := range def.Arguments {
-		if paging.ForName(arg.Name) == nil && (c.SortPath == nil || arg.Name != c.SortPath[0]) {
-			b.addFilters(c, target, input{f.Path(), []string{arg.Name}, arg.Type, arg.Directives, arg.Position}, nil)
-		} else if arg.Directives.ForName("filter") != nil {
-			b.add(arg.Position, "%s is a paging argument; give the filter another name", arg.Name)
+	var others []input
+	for _, arg := range arguments {
+		if paging.ForName(arg.name) == nil && (c.SortPath == nil || arg.name != c.SortPath[0]) {
+			others = append(others, arg)
+		} else if arg.directives.ForName("filter") != nil {
+			b.add(arg.at, "%s is a paging argument; give the filter another name", arg.name)
 		}
 	}
+	b.afterRelations = append(b.afterRelations, func() { b.addFilters(c, target, others) })
 	if ok {
 		f.Target, f.Connection = target, c
 		b.linkReadModel(f, u)
@@ -82,89 +85,6 @@ func (b *builder) limits(def *ast.FieldDefinition, u use) connection.Limits {
 		b.add(u.Position, "countCap is 0, so totalCount would always be 0; make it at least 1")
 	}
 	return l
-}
-
-func (b *builder) sorts(u use, target *model.Target) []*model.Sort {
-	if !u.has("sort") {
-		return []*model.Sort{{Scan: u.flag("scan"), Position: u.Position}}
-	}
-	def := b.defs[u.text("sort")]
-	if def == nil || def.Kind != ast.Enum {
-		var known []string
-		for _, def := range b.doc.Definitions {
-			if def.Kind == ast.Enum {
-				known = append(known, def.Name)
-			}
-		}
-		b.add(u.Position, "there is no enum %s; %s", u.text("sort"), nearest.Or(u.text("sort"), known, "define it, with @sort on each value"))
-		return nil
-	}
-	var sorts []*model.Sort
-	for _, value := range def.EnumValues {
-		by, ok := find(value.Directives, "sort")
-		if !ok {
-			if !b.dropped[def.Name] {
-				b.add(value.Position, "%s.%s is not an order; give it @sort(by: \"…\")", def.Name, value.Name)
-			}
-		} else if keys := b.sortKeys(by, target); keys != nil {
-			sorts = append(sorts, &model.Sort{Name: value.Name, Keys: keys, Scan: u.flag("scan") || by.flag("scan"), Position: value.Position})
-		}
-	}
-	return sorts
-}
-
-var sortKeySyntax = regexp.MustCompile(`^\s*(\w+)(?i:\s+(ASC|DESC))?(?i:\s+NULLS\s+(FIRST|LAST))?\s*$`)
-
-func parseSortKey(text string) (model.SortKey, bool) {
-	m := sortKeySyntax.FindStringSubmatch(text)
-	if m == nil {
-		return model.SortKey{}, false
-	}
-	key := model.SortKey{Field: m[1]}
-	key.Descending = strings.EqualFold(m[2], "DESC")
-	key.NullsFirst = strings.EqualFold(m[3], "FIRST") || m[3] == "" && key.Descending
-	return key, true
-}
-
-func (b *builder) sortKeys(by use, target *model.Target) []model.SortKey {
-	var keys []model.SortKey
-	sound := true
-	for text := range strings.SplitSeq(strings.Join(by.texts("by"), ","), ",") {
-		key, ok := parseSortKey(text)
-		switch {
-		case !ok:
-			b.add(by.Position, "%q is not a sort key; write a field, then ASC or DESC, then NULLS FIRST or NULLS LAST, as in \"shippedAt DESC NULLS LAST\"", text)
-			sound = false
-		case slices.ContainsFunc(keys, func(k model.SortKey) bool { return k.Field == key.Field }):
-			b.add(by.Position, "the order has %s twice; keep one", key.Field)
-			sound = false
-		default:
-			sound = b.checkCommon(target, key.Field, by.Position) && sound
-			keys = append(keys, key)
-		}
-	}
-	if !sound {
-		return nil
-	}
-	return keys
-}
-
-// checkCommon reports whether every member has the field as a column, of types that compare.
-func (b *builder) checkCommon(target *model.Target, name string, at *ast.Position) bool {
-	var first *model.Field
-	ok := true
-	for _, m := range target.Members {
-		switch f := b.column(m.Type, name, at); {
-		case f == nil:
-			ok = false
-		case first == nil:
-			first = f
-		case !first.Column().Kind.ComparesWith(f.Column().Kind):
-			b.add(at, "%s is %s and %s is %s, so they cannot be merged; give them one type", first.Path(), first.Definition.Type, f.Path(), f.Definition.Type)
-			ok = false
-		}
-	}
-	return ok
 }
 
 // orderArgument finds where the arguments hold the sort enum and the direction. It goes by their types,
@@ -209,7 +129,19 @@ func isDirection(enum *ast.Definition) bool {
 }
 
 func (b *builder) checkPin(u use, target *model.Target) bool {
-	return !u.has("pin") || b.checkCommon(target, u.text("pin"), u.Position)
+	if !u.has("pin") {
+		return true
+	}
+	if !b.checkCommon(target, u.text("pin"), u.Position) {
+		return false
+	}
+	for _, m := range target.Members {
+		if pin := m.Type.Field(u.text("pin")); pin.Column().Derived != nil {
+			b.add(u.Position, "%s depends on the caller, so it cannot be a pin; pin a column that only grows", pin.Path())
+			return false
+		}
+	}
+	return true
 }
 
 func (b *builder) checkSeek(u use, c *model.Connection, target *model.Target) {
@@ -222,7 +154,13 @@ func (b *builder) checkSeek(u use, c *model.Connection, target *model.Target) {
 	}
 	for _, sort := range c.Sorts {
 		for _, m := range target.Members {
-			switch f := m.Type.Field(sort.Keys[0].Field); {
+			f := m.Type.Field(sort.Keys[0].Field)
+			if derived := sort.Keys[0].Derived[m.Type]; derived != nil {
+				f = derived.Field
+			}
+			switch {
+			case f == nil:
+				b.add(u.Position, "seek cannot name a value of the SQL that leads the order %s; remove seek, or sort by a field with @column(sql)", sort.Name)
 			case f.Hidden:
 				b.add(u.Position, "seek would reveal %s, which is @hidden and leads the order %s; remove seek, or that order", f.Path(), sort.Name)
 			case f.Scalar.Depth > 0:

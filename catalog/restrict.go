@@ -1,10 +1,6 @@
 package catalog
 
 import (
-	"cmp"
-	"regexp"
-	"strings"
-
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
@@ -44,28 +40,15 @@ func (b *builder) checkRestrictions() {
 	}
 }
 
-// sqlToken matches what may hold a colon that is not a claim, such as a string, a quoted name, a comment or
-// a cast. Its groups match the start of a string in dollar quotes, a :name, and a :{name}.
-var sqlToken = regexp.MustCompile(`(?s)'[^']*'|"[^"]*"|` + "`[^`]*`" + `|--[^\n]*|/\*.*?\*/|::+|\w[\w$]*` +
-	`|(\$\w*\$)|:([A-Za-z_]\w*(?:\.\w+)*)|:\{([^\s{}'"]+)\}`)
-
-// splitClaims cuts SQL at each claim. There is one more piece than there are claims.
+// splitClaims cuts the SQL of a rule at each claim. There is one more piece than there are claims. In a rule,
+// every :name is a claim, even in a subscript such as a[:index].
 func splitClaims(sql string) (pieces, claims []string) {
 	start := 0
-	for at := 0; ; {
-		m := sqlToken.FindStringSubmatch(sql[at:])
-		if m == nil {
-			return append(pieces, sql[start:]), claims
-		}
-		at += sqlToken.FindStringIndex(sql[at:])[1]
-		if claim := cmp.Or(m[2], m[3]); claim != "" {
-			pieces, claims = append(pieces, sql[start:at-len(m[0])]), append(claims, claim)
-			start = at
-		}
-		if quote := m[1]; quote != "" {
-			if length := strings.Index(sql[at:], quote); length >= 0 {
-				at += length + len(quote)
-			}
+	for _, p := range placeholders(sql) {
+		if p.claim != "" {
+			pieces, claims = append(pieces, sql[start:p.start]), append(claims, p.claim)
+			start = p.end
 		}
 	}
+	return append(pieces, sql[start:]), claims
 }

@@ -32,6 +32,9 @@ func (b *builder) buildTypes() {
 			}
 		}
 	}
+	for _, work := range b.afterRelations {
+		work()
+	}
 }
 
 func (b *builder) isModelled(def *ast.Definition) bool {

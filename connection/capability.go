@@ -22,6 +22,10 @@ const (
 	CanFilter Capability = "filter"
 	// CanExists is for a source that also takes [Exists] in a filter.
 	CanExists Capability = "exists"
+	// CanSubstring is for a source that knows the op [Substring].
+	CanSubstring Capability = "substring"
+	// CanDerive is for a source that takes [Column.Derived], wherever a query has a column.
+	CanDerive Capability = "derive"
 )
 
 // Capable is a [Source] that declares capabilities. Package sourcetest checks those that it declares.
@@ -68,11 +72,25 @@ func lacks(s Source, needed []Capability) Capability {
 
 // Needs returns the capabilities that a source must have to be sent the query. The same one may come more than once.
 func (q *Query) Needs() []Capability {
-	needed := Needs(q.Filter)
-	if q.Through != nil {
-		needed = append(needed, Needs(q.Through.Filter)...)
+	needed := needsOfTests(nil, q.Where, q.Filter)
+	for _, key := range q.Order {
+		needed = key.Column.needs(needed)
+	}
+	needed = needsOfColumns(needed, q.Columns)
+	needed = needsOfColumns(needed, q.Match)
+	if link := q.Through; link != nil {
+		needed = needsOfTests(needed, link.Where, link.Filter)
+		needed = needsOfColumns(needed, link.From)
+		needed = needsOfColumns(needed, link.To)
 	}
 	return needed
+}
+
+func needsOfTests(found []Capability, where []Condition, filter Predicate) []Capability {
+	for _, c := range where {
+		found = c.needs(found)
+	}
+	return append(found, Needs(filter)...)
 }
 
 // checkCapabilities is the last defence against a read that its source might misread. A schema that would

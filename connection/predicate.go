@@ -46,11 +46,21 @@ func needsOf(found []Capability, operands ...Predicate) []Capability {
 	return found
 }
 
-func (a And) needs(found []Capability) []Capability { return needsOf(found, a...) }
-func (o Or) needs(found []Capability) []Capability  { return needsOf(found, o...) }
-func (n Not) needs(found []Capability) []Capability { return needsOf(found, n.Operand) }
+func (a And) needs(found []Capability) []Capability  { return needsOf(found, a...) }
+func (o Or) needs(found []Capability) []Capability   { return needsOf(found, o...) }
+func (n Not) needs(found []Capability) []Capability  { return needsOf(found, n.Operand) }
+func (Clause) needs(found []Capability) []Capability { return append(found, CanSQL) }
+
 func (e Exists) needs(found []Capability) []Capability {
-	return needsOf(append(found, CanExists), e.Where)
+	found = append(found, CanExists)
+	found = needsOfColumns(found, e.From)
+	found = needsOfColumns(found, e.To)
+	return needsOf(found, e.Where)
 }
-func (Condition) needs(found []Capability) []Capability { return found }
-func (Clause) needs(found []Capability) []Capability    { return append(found, CanSQL) }
+
+func (c Condition) needs(found []Capability) []Capability {
+	if c.Op == Substring {
+		found = append(found, CanSubstring)
+	}
+	return c.Column.needs(found)
+}

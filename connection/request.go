@@ -62,10 +62,13 @@ type Narrowing struct {
 	LinkSQL   []Clause
 	// Filter and LinkFilter need a source that has the capabilities which [Needs] lists for them.
 	Filter, LinkFilter Predicate
+	// Substitute replaces columns of the query's Order, Columns and Match. It gives derived columns the values
+	// and the restrictions of this request.
+	Substitute map[Column]Column
 }
 
 func (n *Narrowing) apply(q *Query) *Query {
-	if len(n.Where)+len(n.SQL)+len(n.LinkWhere)+len(n.LinkSQL) == 0 && n.Filter == nil && n.LinkFilter == nil {
+	if len(n.Where)+len(n.SQL)+len(n.LinkWhere)+len(n.LinkSQL)+len(n.Substitute) == 0 && n.Filter == nil && n.LinkFilter == nil {
 		return q
 	}
 	narrow := *q
@@ -79,7 +82,30 @@ func (n *Narrowing) apply(q *Query) *Query {
 		link.Filter = both(link.Filter, n.LinkFilter)
 		narrow.Through = &link
 	}
+	if len(n.Substitute) > 0 {
+		narrow.Columns = n.substituteAll(q.Columns)
+		narrow.Match = n.substituteAll(q.Match)
+		narrow.Order = slices.Clone(q.Order)
+		for i, key := range q.Order {
+			narrow.Order[i].Column = n.substitute(key.Column)
+		}
+	}
 	return &narrow
+}
+
+func (n *Narrowing) substitute(c Column) Column {
+	if with, ok := n.Substitute[c]; ok {
+		return with
+	}
+	return c
+}
+
+func (n *Narrowing) substituteAll(columns []Column) []Column {
+	var all []Column
+	for _, c := range columns {
+		all = append(all, n.substitute(c))
+	}
+	return all
 }
 
 func both(a, b Predicate) Predicate {

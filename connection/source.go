@@ -97,13 +97,19 @@ type Column struct {
 	// 16 bytes as a UUID, text as JSON, JSON as a List, and whatever a Path leads to. Elsewhere a source
 	// gives the column's own kind.
 	Kind, Item Kind
+	// Derived, if set, takes the place of Name and SQL.
+	Derived Derivation
 }
 
 func (c Column) String() string {
-	if c.Path != "" {
-		return c.Name + c.SQL + "." + c.Path
+	name := c.Name + c.SQL
+	if c.Derived != nil {
+		name = c.Derived.String()
 	}
-	return c.Name + c.SQL
+	if c.Path != "" {
+		return name + "." + c.Path
+	}
+	return name
 }
 
 // Key is one column of an order.
@@ -148,6 +154,9 @@ const (
 	IsNull   Op = "IS_NULL"  // its value is a Bool, and false asks for the rows that are not NULL
 	Prefix   Op = "PREFIX"   // text that starts with the value, in which no character is special
 	Contains Op = "CONTAINS" // a list that holds every one of the values
+	// Substring is text that holds the value, in either case of ASCII letters. Other letters follow the column's
+	// collation, and no character is special. Only a source that declares [CanSubstring] is sent it.
+	Substring Op = "SUBSTRING"
 )
 
 // Condition is a test of one column. It has one value, or for In and Contains one or more; none is NULL.
@@ -169,6 +178,8 @@ func (c Condition) Holds(v Value) bool {
 		return false
 	case c.Op == Prefix:
 		return strings.HasPrefix(v.String(), c.Values[0].String())
+	case c.Op == Substring:
+		return strings.Contains(lowerASCII(v.String()), lowerASCII(c.Values[0].String()))
 	case c.Op == Contains:
 		items := v.Items()
 		return !slices.ContainsFunc(c.Values, func(want Value) bool { return !slices.ContainsFunc(items, want.equals) })
@@ -185,6 +196,15 @@ func (c Condition) Holds(v Value) bool {
 		return ok && (c.Op == Gt || c.Op == Gte)
 	}
 	return c.Op == Lte || c.Op == Gte
+}
+
+func lowerASCII(s string) string {
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, s)
 }
 
 func (v Value) equals(stored Value) bool {

@@ -74,8 +74,8 @@ func (e *exporter) prepare(ctx context.Context, cmd *cli.Command) error {
 	}
 	r.Sources = e.opened
 	used := sources{}
-	for _, table := range r.Field.Target.Parts() {
-		used[table.Source] = e.opened[table.Source]
+	for _, name := range batch.SourcesOf(r.Field, r.Args) {
+		used[name] = e.opened[name]
 	}
 	if down := used.ping(ctx); len(down) > 0 {
 		return down[slices.Min(slices.Collect(maps.Keys(down)))]

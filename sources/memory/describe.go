@@ -34,7 +34,21 @@ func (s *Source) Column(_ context.Context, table string, c connection.Column) (c
 	if err != nil {
 		return connection.ColumnInfo{}, err
 	}
-	_, info, err := t.column(c)
+	return s.describe(t, c)
+}
+
+func (s *Source) describe(t *table, c connection.Column) (connection.ColumnInfo, error) {
+	related, ok := c.Derived.(*connection.Related)
+	if !ok {
+		_, info, err := t.column(c)
+		return info, err
+	}
+	far, err := s.table(related.Row.Table)
+	if err != nil {
+		return connection.ColumnInfo{}, err
+	}
+	info, err := s.describe(far, related.Column)
+	info.Nullable = true
 	return info, err
 }
 
@@ -67,7 +81,7 @@ func (t *table) describe() *connection.Table {
 
 // column returns the place of a column in the stored rows, and what a read of it gives.
 func (t *table) column(c connection.Column) (int, connection.ColumnInfo, error) {
-	if c.SQL != "" {
+	if c.SQL != "" || c.Derived != nil {
 		return 0, connection.ColumnInfo{}, errSQL
 	}
 	at, err := t.index(c.Name)

@@ -14,7 +14,7 @@ var errSQL = errors.New("a memory source has no SQL; use columns and conditions"
 
 // Capabilities implements [connection.Capable].
 func (s *Source) Capabilities() (connection.Source, []connection.Capability) {
-	return s, []connection.Capability{connection.CanCount, connection.CanFilter, connection.CanExists}
+	return s, []connection.Capability{connection.CanCount, connection.CanFilter, connection.CanExists, connection.CanSubstring, connection.CanDerive}
 }
 
 // Fetch implements [connection.Source].
@@ -107,7 +107,7 @@ func predicateOf(q *connection.Query, equal []connection.Value) connection.Predi
 // checkNames fails for a table or a column that does not exist, even if no row would come to it.
 func (s *Source) checkNames(t *table, columns []connection.Column, where connection.Predicate) error {
 	for _, c := range columns {
-		if _, _, err := t.column(c); err != nil {
+		if _, err := s.describe(t, c); err != nil {
 			return err
 		}
 	}
@@ -136,6 +136,9 @@ type row struct {
 }
 
 func (r row) Value(c connection.Column) (connection.Value, error) {
+	if related, ok := c.Derived.(*connection.Related); ok {
+		return r.related(related)
+	}
 	at, info, err := r.table.column(c)
 	if err != nil {
 		return connection.Value{}, err
@@ -149,6 +152,27 @@ func (r row) Value(c connection.Column) (connection.Value, error) {
 		return v, connection.Errorf(connection.SourceUnavailable, "column %s: %v", c, err)
 	}
 	return v, nil
+}
+
+// related returns a column of the related row that has the lowest key, or NULL.
+func (r row) related(related *connection.Related) (connection.Value, error) {
+	q := &connection.Query{Table: related.Row.Table, Columns: []connection.Column{related.Column}, Match: related.Row.To, Filter: related.Row.Where}
+	for _, c := range related.Key {
+		q.Order = append(q.Order, connection.Key{Column: c})
+	}
+	var equal []connection.Value
+	for _, from := range related.Row.From {
+		v, err := r.Value(from)
+		if err != nil || v.IsNull() {
+			return connection.Value{}, err
+		}
+		equal = append(equal, v)
+	}
+	rows, err := r.source.matching(q, equal)
+	if len(rows) == 0 {
+		return connection.Value{}, err
+	}
+	return slices.MinFunc(rows, q.Compare)[len(q.Order)], nil
 }
 
 func (r row) Table(name string) ([]predicate.Row, error) {

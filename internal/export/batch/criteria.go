@@ -24,8 +24,8 @@ var ErrNoResume = errors.New("cannot resume")
 func (p *Plan) criteria(sort *model.Sort, page bind.Page) Criteria {
 	c := Criteria{
 		"connection": p.Field.Path(), "order": spellOrder(sort, page.Descending), "fields": strings.Join(p.Fields, ","),
-		"filter": spellCriteria(page.Request.Filter), "claims": spellCriteria(page.Request.Viewer),
-		"where": p.Field.Connection.Where, "pin": p.Field.Connection.Pin,
+		"filter": spellCriteria(page.Request.Filter), "claims": spellCriteria(slices.Concat(page.Request.Viewer, page.Shown)),
+		"where": p.Field.Connection.Where.String(), "pin": p.Field.Connection.Pin,
 	}
 	if p.Unrestricted {
 		c["claims"] = "unrestricted"

@@ -98,23 +98,35 @@ func New(ctx context.Context, r Request) (*Plan, error) {
 	if len(f.Slots) > 0 && !p.Whole {
 		return nil, fmt.Errorf("%s lists the rows under one %s; export a connection of %s, with a filter", f.Path(), f.Owner.Name, p.Schema.Query.Name)
 	}
-	page, err := p.bind()
-	if err == nil {
-		err = p.chooseFields()
-	}
-	if err == nil {
-		err = p.openSources(ctx)
-	}
-	sort := f.Connection.Sorts[page.Sort]
-	if err == nil {
-		p.Layout, err = p.layOut(sort, page.Descending, p.sources)
-	}
-	if err != nil {
+	if err := p.prepare(ctx); err != nil {
 		p.Close()
 		return nil, err
 	}
-	p.narrow, p.Criteria = page.Request.Narrow, p.criteria(sort, page)
 	return p, nil
+}
+
+func (p *Plan) prepare(ctx context.Context) error {
+	if err := p.checkRequest(); err != nil {
+		return err
+	}
+	if err := p.chooseFields(); err != nil {
+		return err
+	}
+	if err := p.openSources(ctx); err != nil {
+		return err
+	}
+	page, err := p.bind()
+	if err != nil {
+		return err
+	}
+	sort := p.Field.Connection.Sorts[page.Sort]
+	p.Criteria = p.criteria(sort, page)
+	p.Layout, err = p.layOut(sort, page.Descending, p.sources)
+	if err != nil {
+		return err
+	}
+	p.narrow, err = page.Narrowed.Resolve(ctx)
+	return err
 }
 
 // Close ends the plan's snapshots.
@@ -134,58 +146,31 @@ func (p *Plan) layOut(sort *model.Sort, descending bool, sources map[string]conn
 	return layout.Live(&f, sort, descending, p.slots, sources)
 }
 
-func (p *Plan) bind() (bind.Page, error) {
+func (p *Plan) checkRequest() error {
 	f := p.Field
 	restricted := slices.ContainsFunc(f.Target.Members, func(m model.Member) bool { return m.Type.Restrict != nil })
 	switch {
 	case p.Unrestricted && p.Claims != nil:
-		return bind.Page{}, errors.New("an export has claims or is unrestricted; choose one")
+		return errors.New("an export has claims or is unrestricted; choose one")
 	case restricted && !p.Unrestricted && p.Claims == nil:
-		return bind.Page{}, fmt.Errorf("cannot export %s: %w", f.Path(), ErrRestricted)
+		return fmt.Errorf("cannot export %s: %w", f.Path(), ErrRestricted)
 	case p.Whole:
-		return bind.Page{Descending: f.Connection.Descending}, nil
+		return nil
 	}
-	paths := [][]string{f.Connection.SortPath, f.Connection.DirectionPath}
-	for _, filter := range f.Connection.Filters {
-		paths = append(paths, filter.Path)
+	return checkArguments(f.Connection, p.Args)
+}
+
+func (p *Plan) bind() (bind.Page, error) {
+	if p.Whole {
+		return bind.Page{Descending: p.Field.Connection.Descending}, nil
 	}
-	if err := checkArguments(p.Args, paths, ""); err != nil {
-		return bind.Page{}, err
-	}
-	binder := bind.Binder{Schema: p.Schema, IDs: p.IDs, Claims: p.Claims, Unrestricted: p.Unrestricted}
-	page, err := binder.Page(f, p.Args, nil)
+	binder := bind.Binder{Schema: p.Schema, IDs: p.IDs, Sources: p.sources, Claims: p.Claims, Unrestricted: p.Unrestricted}
+	page, err := binder.Page(p.Field, p.Args, nil)
 	if refused, ok := errors.AsType[*connection.Error](err); ok && refused.Code == connection.Unauthenticated {
 		needs, _, _ := strings.Cut(refused.Message, ";")
 		err = fmt.Errorf("%s; add it to the claims", needs)
 	}
 	return page, err
-}
-
-// checkArguments refuses what no filter or order reads, since a misspelt filter would export every row.
-func checkArguments(given map[string]any, paths [][]string, prefix string) error {
-	below := map[string][][]string{}
-	for _, path := range paths {
-		if len(path) > 0 {
-			below[path[0]] = append(below[path[0]], path[1:])
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		object, isObject := given[name].(map[string]any)
-		switch rest := below[name]; {
-		case rest == nil:
-			known := slices.Sorted(maps.Keys(below))
-			return fmt.Errorf("%s%s is no filter or order of this connection; %s", prefix, name,
-				nearest.Or(name, known, "an export takes "+cmp.Or(strings.Join(known, ", "), "no arguments")+" here"))
-		case len(rest[0]) == 0 || given[name] == nil:
-		case !isObject:
-			return fmt.Errorf("%s%s is an input object; write it as {%s: …}", prefix, name, rest[0][0])
-		default:
-			if err := checkArguments(object, rest, prefix+name+"."); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 type snapshotter interface {
@@ -197,14 +182,13 @@ func (p *Plan) openSources(ctx context.Context) error {
 	opened := map[string]connection.Source{}
 	for _, table := range p.Field.Target.Parts() {
 		p.tables = append(p.tables, table)
-		if opened[table.Source] != nil {
-			continue
-		}
-		source, err := p.openSource(ctx, table.Source)
+	}
+	for _, name := range SourcesOf(p.Field, p.Args) {
+		source, err := p.openSource(ctx, name)
 		if err != nil {
 			return err
 		}
-		opened[table.Source] = source
+		opened[name] = source
 	}
 	p.sources = guard.NewSet(slices.Collect(maps.Keys(opened)), opened, guard.Options{Timeout: readTimeout}).All()
 	return nil

@@ -62,7 +62,7 @@ var errOtherTables = errors.New("a read model holds only the columns of its rows
 func (r *reader) translate(typ string, p connection.Predicate) (connection.Predicate, error) {
 	return predicate.Rewrite(p, func(leaf connection.Predicate) (connection.Predicate, error) {
 		c, ok := leaf.(connection.Condition)
-		if !ok {
+		if !ok || c.Column.Derived != nil {
 			return nil, errOtherTables
 		}
 		c.Column = r.column(typ, c.Column)

@@ -116,7 +116,7 @@ func (t *Table) Contents() []string {
 	}
 	slices.Sort(rows)
 	slices.Sort(lines)
-	return append([]string{Heading, where("rows of "+strings.Join(slices.Compact(rows), ", "), t.field.Connection.Where)}, slices.Compact(lines)...)
+	return append([]string{Heading, where("rows of "+strings.Join(slices.Compact(rows), ", "), t.field.Connection.Where.String())}, slices.Compact(lines)...)
 }
 
 func where(rows, condition string) string {
@@ -142,7 +142,18 @@ func Refusal(f *model.Field) string {
 	if f.Target.Through != nil {
 		return f.Path() + " goes through a link table, which a read model does not hold"
 	}
+	if where := f.Connection.Where; where != nil && !where.IsFixed() {
+		return "the where of " + f.Path() + " takes arguments or claims, and a read model holds the same rows for every request"
+	}
+	for _, sort := range f.Connection.Sorts {
+		if slices.ContainsFunc(sort.Keys, func(k model.SortKey) bool { return k.Derived != nil }) {
+			return "the order " + sort.Name + " goes by SQL or by a related row, and a read model holds only the fields of its own rows"
+		}
+	}
 	for _, m := range f.Target.Members {
+		if len(m.Type.Derived) > 0 {
+			return m.Type.Name + " has a field that depends on the caller, and a read model holds the same values for every caller"
+		}
 		if r := m.Type.Restrict; r != nil && r.Field == nil {
 			return m.Type.Name + " has @restrict(where), whose SQL cannot run on a read model"
 		}

@@ -70,6 +70,10 @@ func (r *response) pageOf(ctx context.Context, f *model.Field, list List, row *f
 	if err != nil {
 		return nil, err
 	}
+	sort := f.Connection.Sorts[asked.Sort]
+	if slices.ContainsFunc(sort.Keys, func(k model.SortKey) bool { return k.Derived != nil }) {
+		return nil, fmt.Errorf("the order %s goes by SQL or by a related row, which only a read of the list can tell; return the node alone", sort.Name)
+	}
 	request := asked.Request
 	request.Keys = service.Config.Keys
 	if request.Pinned && request.After == "" && request.Before == "" {
@@ -83,7 +87,7 @@ func (r *response) pageOf(ctx context.Context, f *model.Field, list List, row *f
 		request.Parents = []connection.Parent{parent}
 	}
 	noSlots := make([][]int, len(f.Target.Members))
-	listLayout, err := layout.Page(f, f.Connection.Sorts[asked.Sort], asked.Descending, noSlots, service.Sources.All())
+	listLayout, err := layout.Page(f, sort, asked.Descending, noSlots, service.Sources.All())
 	if err != nil {
 		return nil, err
 	}

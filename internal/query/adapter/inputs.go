@@ -46,7 +46,7 @@ func (r *response) changedArguments(c *call) (bind.Arguments, error) {
 
 // filtersBy reports whether an argument decides which rows a field gives.
 func filtersBy(f *model.Field, name string) bool {
-	return f.Connection == nil || slices.ContainsFunc(f.Connection.Filters, func(filter *model.Filter) bool { return filter.Path[0] == name })
+	return f.Connection == nil || slices.Contains(f.Connection.Arguments, name)
 }
 
 // inputOf turns an argument that gqlgen has unmarshalled back into a variable's value, as far as it can.

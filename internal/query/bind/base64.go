@@ -5,18 +5,13 @@ import (
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
-// compared reads the value that an argument compares with a field of the target. Where the field shows bytes, it
-// refuses text that is not base64, such as "apple": that would equal no row, though the column may hold those letters.
-func (r *reader) compared(s *model.Scalar, field string, path ...string) connection.Value {
-	v := r.value(s, path...)
-	if v.IsNull() || !showsBytes(r.field.Target, field) {
-		return v
+// checkBase64 refuses text that is not base64, such as "apple", where it is compared with a field that shows
+// bytes. It would equal no row, though the column may hold those letters.
+func (r *reader) checkBase64(v connection.Value, target *model.Target, field string, path []string) {
+	if v.IsNull() || !showsBytes(target, field) {
+		return
 	}
-	items := []connection.Value{v}
-	if v.Kind() == connection.List {
-		items = v.Items()
-	}
-	for _, item := range items {
+	for _, item := range itemsOf(v) {
 		if item.Kind() != connection.Text {
 			continue
 		}
@@ -24,7 +19,6 @@ func (r *reader) compared(s *model.Scalar, field string, path ...string) connect
 			r.refuse(path, err.Error()+"; "+field+" holds bytes, so encode the value")
 		}
 	}
-	return v
 }
 
 // showsBytes reports whether the field shows bytes in every member that has it.

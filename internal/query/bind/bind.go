@@ -18,6 +18,8 @@ type Binder struct {
 	Schema *model.Schema
 	IDs    globalid.Codec
 	Claims map[string]any
+	// Sources holds the guarded sources. What they can do decides how a filter reaches related rows.
+	Sources map[string]connection.Source
 	// Unrestricted lifts @restrict, for an operator who asks for that.
 	Unrestricted bool
 }
@@ -27,8 +29,11 @@ type Page struct {
 	// Sort is an index into the connection's Sorts.
 	Sort       int
 	Descending bool
-	// Request lacks Want, Keys and Parents. Its Narrow is in the order of [model.Target.Parts].
-	Request connection.Request
+	// Request lacks Want, Keys and Parents, and the Narrow that comes from Narrowed.
+	Request  connection.Request
+	Narrowed Narrowed
+	// Shown holds the claims that change what fields show, but neither the rows nor their order.
+	Shown []connection.Criterion
 }
 
 var (
@@ -45,8 +50,13 @@ type reader struct {
 	err   error
 }
 
+// value reads the argument at a path.
 func (r *reader) value(s *model.Scalar, path ...string) connection.Value {
-	v, err := scalar.Read(s, r.args.at(r.Schema.Public, r.field.Definition, path...))
+	return r.read(s, r.args.at(r.Schema.Public, r.field.Definition, path...), path)
+}
+
+func (r *reader) read(s *model.Scalar, input any, path []string) connection.Value {
+	v, err := scalar.Read(s, input)
 	if err != nil {
 		r.refuse(path, err.Error())
 		return connection.Value{}
@@ -62,8 +72,12 @@ func (r *reader) text(path ...string) string {
 }
 
 func (r *reader) refuse(path []string, reason string) {
+	r.fail(connection.Errorf(connection.BadUserInput, "%s: %s", strings.Join(path, "."), reason))
+}
+
+func (r *reader) fail(err error) {
 	if r.err == nil {
-		r.err = connection.Errorf(connection.BadUserInput, "%s: %s", strings.Join(path, "."), reason)
+		r.err = err
 	}
 }
 
@@ -91,28 +105,25 @@ func (b *Binder) Page(f *model.Field, args Arguments, own []connection.Predicate
 	if c.Seek {
 		p.Request.Seek = r.seek(c.Sorts[p.Sort])
 	}
-	n := narrower{Binder: b, target: f.Target}
-	for _, filter := range c.Filters {
-		if v := r.compared(filter.Scalar, filter.Field, filter.Path...); !v.IsNull() {
-			if err := n.filter(conditionOf(filter, v)); err != nil {
-				r.refuse(filter.Path, err.Error())
-			}
-		}
-	}
+	filters := filterReader{reader: r}
+	filter := filters.input(c.Input, args)
 	if r.err != nil {
 		return p, r.err
 	}
+	n := narrower{reader: r, target: f.Target, used: usage{claims: filters.claims}}
 	for _, condition := range own {
 		if _, err := predicate.Rewrite(condition, n.checkOwn); err != nil {
 			return p, err
 		}
-		if err := n.filter(condition); err != nil {
-			return p, err
-		}
+		filter = predicate.All(filter, condition)
 	}
-	err := n.restrict()
-	p.Request.Narrow, p.Request.Filter, p.Request.Viewer = n.narrow, n.filters, n.viewer
-	return p, err
+	n.filter(filter)
+	n.where(c.Where)
+	n.restrict()
+	n.substitute(c.Sorts[p.Sort].Keys)
+	p.Narrowed, p.Shown = n.narrowed(), n.shown
+	p.Request.Filter, p.Request.Viewer = n.used.arguments, n.used.claims
+	return p, r.err
 }
 
 func (r *reader) order() (sort int, descending bool) {
@@ -150,7 +161,7 @@ func (r *reader) seek(sort *model.Sort) connection.Value {
 	if text == "" {
 		return connection.Value{}
 	}
-	s := r.field.Target.Members[0].Type.Field(sort.Keys[0].Field).Scalar
+	s := sort.Keys[0].Scalar
 	if s.Format == model.Enum {
 		return r.value(s, "seek")
 	}
@@ -162,11 +173,12 @@ func (r *reader) seek(sort *model.Sort) connection.Value {
 	return v
 }
 
-// Lookup returns the restrictions of a look-up, in the order of [model.Target.Parts].
-func (b *Binder) Lookup(target *model.Target) ([]connection.Narrowing, error) {
-	n := narrower{Binder: b, target: target}
-	err := n.restrict()
-	return n.narrow, err
+// Lookup returns what a caller's look-up adds to the query of each table: its restrictions, and its derived columns.
+func (b *Binder) Lookup(target *model.Target) (Narrowed, error) {
+	n := narrower{reader: &reader{Binder: b}, target: target}
+	n.restrict()
+	n.substitute(nil)
+	return n.narrowed(), n.err
 }
 
 // Find returns what a @find field looks for. If no row can match, its values are NULL.
@@ -182,7 +194,9 @@ func (b *Binder) Find(f *model.Field, args Arguments) (connection.Parent, error)
 			}
 			parent.Equal = append(parent.Equal, v)
 		case by.Scalar != nil:
-			parent.Equal = append(parent.Equal, r.compared(by.Scalar, by.Argument, by.Argument))
+			v := r.value(by.Scalar, by.Argument)
+			r.checkBase64(v, f.Target, by.Argument, []string{by.Argument})
+			parent.Equal = append(parent.Equal, v)
 		default:
 			t := f.Target.Members[0].Type
 			key := make([]connection.Value, len(t.Key))

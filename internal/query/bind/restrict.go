@@ -4,52 +4,63 @@ import (
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/predicate"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 	"github.com/riffle-graphql/riffle/internal/schema/scalar"
 )
 
 // restrict adds the @restrict of each member, and that of the link type.
-func (n *narrower) restrict() error {
+func (n *narrower) restrict() {
 	if !n.Schema.Restricted || n.Unrestricted {
-		return nil
+		return
 	}
-	return n.each(func(t *model.Type, _ model.Table, part *connection.Narrowing) error {
-		err := n.add(t.Restrict, part, &part.Where, &part.SQL)
-		if through := n.target.Through; through != nil && err == nil {
-			err = n.add(through.Type.Restrict, part, &part.LinkWhere, &part.LinkSQL)
+	n.each(func(_ model.Member, s scope, part *connection.Narrowing) {
+		own := n.restriction(s)
+		if through := n.target.Through; through != nil {
+			link, _ := through.Beside(s.table)
+			predicate.NarrowLink(part, n.restriction(scope{through.Type, link}))
 		}
-		return err
+		predicate.Narrow(part, own)
 	})
 }
 
-func (n *narrower) add(r *model.Restriction, part *connection.Narrowing, where *[]connection.Condition, sql *[]connection.Clause) error {
-	if r == nil {
-		return nil
+// restriction returns what a type's @restrict asks of a row, for this caller.
+func (n *narrower) restriction(s scope) connection.Predicate {
+	r := s.typ.Restrict
+	if r == nil || n.Unrestricted {
+		return predicate.True
 	}
-	clause := connection.Clause{Text: r.SQL, Claims: r.Claims}
-	for _, name := range r.Claims {
-		v := claimValue(n.claim(name))
-		values := []connection.Value{v}
-		if v.Kind() == connection.List {
-			values = v.Items()
-		}
-		clause.Values, n.viewer = append(clause.Values, v), append(n.viewer, connection.Criterion{Name: name, Values: values})
-		switch {
-		case r.Field == nil:
-		case v.IsNull():
-			return missingClaim(name)
-		case len(values) == 0:
-			part.Exclude = true
-		case len(values) == 1:
-			*where = append(*where, connection.Condition{Column: r.Field.Column(), Op: connection.Eq, Values: values, Claim: true})
-		default:
-			*where = append(*where, connection.Condition{Column: r.Field.Column(), Op: connection.In, Values: values, Claim: true})
-		}
+	claims := make([]connection.Value, len(r.Claims))
+	for i, name := range r.Claims {
+		claims[i] = claimValue(n.claim(name))
+		n.used.claims = append(n.used.claims, claimCriterion(name, claims[i]))
 	}
 	if r.Field == nil {
-		*sql = append(*sql, clause)
+		return connection.Clause{Text: r.SQL, Values: claims, Claims: r.Claims}
 	}
-	return nil
+	test := connection.Condition{Column: n.column(s, r.Field.Slots[0]), Op: connection.Eq, Values: itemsOf(claims[0]), Claim: true}
+	switch {
+	case claims[0].IsNull():
+		n.fail(missingClaim(r.Claims[0]))
+		return predicate.False
+	case len(test.Values) == 0:
+		return predicate.False
+	case len(test.Values) > 1:
+		test.Op = connection.In
+	}
+	return test
+}
+
+func claimCriterion(name string, v connection.Value) connection.Criterion {
+	return connection.Criterion{Name: name, Values: itemsOf(v)}
+}
+
+// itemsOf returns the items of a list, and any other value alone.
+func itemsOf(v connection.Value) []connection.Value {
+	if v.Kind() == connection.List {
+		return v.Items()
+	}
+	return []connection.Value{v}
 }
 
 // claim looks for the whole name first, since claims are often named by URLs, and then along its dots.

@@ -2,7 +2,9 @@ package execute
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"sync"
 
 	"github.com/vektah/gqlparser/v2/ast"
 
@@ -26,11 +28,33 @@ type Invocation struct {
 	Cost float64
 
 	// layout is nil for another subgraph's entity, which has no table.
-	layout  *layout.Layout
-	request connection.Request
+	layout   *layout.Layout
+	request  connection.Request
+	narrowed bind.Narrowed
+	// resolved holds the outcome of narrowed, which is worked out once however many levels load.
+	resolved struct {
+		once  sync.Once
+		parts []connection.Narrowing
+		err   error
+	}
 	// err fails the field wherever the reply reaches it.
 	err error
 }
+
+// narrowings returns what the request adds to the query of each table. It may have to read keys from other sources.
+func (in *Invocation) narrowings(ctx context.Context) ([]connection.Narrowing, error) {
+	if in.err != nil {
+		return nil, in.err
+	}
+	r := &in.resolved
+	r.once.Do(func() {
+		r.err = errInterrupted // in case of a panic
+		r.parts, r.err = in.narrowed.Resolve(ctx)
+	})
+	return r.parts, r.err
+}
+
+var errInterrupted = errors.New("the keys of a filter were not read")
 
 // Overrides are what an application's code adds to a field as the client wrote it.
 type Overrides struct {
@@ -57,7 +81,7 @@ type Binder struct {
 // may add them as late as in a directive.
 func (r *Request) NewBinder(ctx context.Context) *Binder {
 	claims, _ := ctx.Value(claimsKey{}).(map[string]any)
-	return &Binder{request: r, Caller: bind.Binder{Schema: r.Service.Model, IDs: r.Service.Config.IDs, Claims: claims}}
+	return &Binder{request: r, Caller: bind.Binder{Schema: r.Service.Model, IDs: r.Service.Config.IDs, Sources: r.Service.Sources.All(), Claims: claims}}
 }
 
 func (b *Binder) arguments(field *ast.Field, overrides Overrides) bind.Arguments {
@@ -91,7 +115,7 @@ func (b *Binder) Bind(step *plan.Step, overrides Overrides) *Invocation {
 
 func (b *Binder) bindLookup(in *Invocation) (err error) {
 	target := in.Step.Target
-	in.request.Narrow, err = b.Caller.Lookup(target)
+	in.narrowed, err = b.Caller.Lookup(target)
 	if err != nil || len(target.Members[0].Type.Tables) == 0 {
 		return err
 	}
@@ -103,7 +127,7 @@ func (b *Binder) bindLookup(in *Invocation) (err error) {
 func (b *Binder) bindPage(in *Invocation, overrides Overrides) (int, error) {
 	step := in.Step
 	page, err := b.Caller.Page(step.Connection, b.arguments(step.Syntax, overrides), overrides.Conditions)
-	in.request = page.Request
+	in.request, in.narrowed = page.Request, page.Narrowed
 	if err != nil {
 		return 0, err
 	}

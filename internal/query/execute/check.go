@@ -2,10 +2,14 @@ package execute
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/riffle-graphql/riffle/catalog"
+	"github.com/riffle-graphql/riffle/internal/query/plan"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
 // check compares the schema with the sources. If one is joining, it logs only the warnings about that one.
@@ -29,4 +33,19 @@ func (s *Service) logWarnings(warnings catalog.Problems) {
 		examples = append(examples, alike[0].String())
 	}
 	s.Config.Logger.Warn("the schema has warnings; riffle check --all lists them", "count", len(warnings), "examples", strings.Join(examples, " | "))
+}
+
+// checkSteps refuses a filter or a sort whose path goes through a relation that an application resolves. The
+// resolver may hide rows, and the path would not know.
+func checkSteps(schema *model.Schema, goFields map[string]plan.GoField) error {
+	var refusals []error
+	for _, t := range schema.Types {
+		for _, f := range t.Fields {
+			if at, isStep := schema.Steps[f]; isStep && goFields[f.Path()].Code {
+				refusals = append(refusals, fmt.Errorf("%s:%d: the path goes through %s, which has a resolver that it cannot run; go through a @hidden relation without one",
+					at.Src.Name, at.Line, f.Path()))
+			}
+		}
+	}
+	return errors.Join(refusals...)
 }

@@ -78,11 +78,12 @@ func (r *Request) Load(ctx context.Context, in *Invocation, parents []connection
 			results = failAll(count, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 		}
 	}()
-	if in.err != nil {
+	narrow, err := in.narrowings(ctx)
+	if err != nil {
 		if f := in.Step.Connection; f != nil {
-			r.Service.Config.Observer.Page(ctx, f.Path(), 0, 0, false, in.err)
+			r.Service.Config.Observer.Page(ctx, f.Path(), 0, 0, false, err)
 		}
-		return failAll(count, in.err)
+		return failAll(count, err)
 	}
 	if f := in.Step.Syntax; f != nil && f.ObjectDefinition != nil {
 		ctx = guard.WithField(ctx, f.ObjectDefinition.Name, f.Name)
@@ -92,9 +93,9 @@ func (r *Request) Load(ctx context.Context, in *Invocation, parents []connection
 	case in.layout == nil:
 		results = level.makeStubs(parents)
 	case in.Step.Connection != nil:
-		results = level.loadPages(ctx, parents, r.Service.Config.Observer)
+		results = level.loadPages(ctx, parents, narrow, r.Service.Config.Observer)
 	default:
-		results = level.lookUp(ctx, parents)
+		results = level.lookUp(ctx, parents, narrow)
 	}
 	if below == Eager {
 		for child := range level.children {
@@ -106,10 +107,11 @@ func (r *Request) Load(ctx context.Context, in *Invocation, parents []connection
 
 func failAll(count int, err error) []Result { return slices.Repeat([]Result{{Err: err}}, count) }
 
-func (l *Level) loadPages(ctx context.Context, parents []connection.Parent, observer Observer) []Result {
+func (l *Level) loadPages(ctx context.Context, parents []connection.Parent, narrow []connection.Narrowing, observer Observer) []Result {
 	in := l.Invocation
 	request := in.request
 	request.Parents = parents
+	request.Narrow = narrow
 	start := time.Now()
 	pages := in.layout.Pages(ctx, &request)
 	took := time.Since(start)
@@ -130,12 +132,12 @@ func (l *Level) loadPages(ctx context.Context, parents []connection.Parent, obse
 	return results
 }
 
-func (l *Level) lookUp(ctx context.Context, parents []connection.Parent) []Result {
+func (l *Level) lookUp(ctx context.Context, parents []connection.Parent, narrow []connection.Narrowing) []Result {
 	in := l.Invocation
 	l.parts = in.layout.Parts
 	l.Rows = make([]connection.Edge, 0, len(parents))
 	results := make([]Result, len(parents))
-	for i, found := range in.layout.Find(ctx, parents, in.request.Narrow) {
+	for i, found := range in.layout.Find(ctx, parents, narrow) {
 		results[i] = Result{Level: l, First: -1, Err: found.Err}
 		if found.Row != nil {
 			results[i].First = len(l.Rows)

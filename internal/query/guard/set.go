@@ -34,6 +34,7 @@ type Options struct {
 type Set struct {
 	options Options
 	guards  map[string]*Source
+	all     map[string]connection.Source // the same, as the engine takes them
 
 	// joining is held while a source that was down is checked, and protects unchecked.
 	joining sync.Mutex
@@ -47,10 +48,11 @@ func NewSet(names []string, sources map[string]connection.Source, options Option
 	if options.Observer == nil {
 		options.Observer = unobserved{}
 	}
-	s := &Set{options: options, guards: map[string]*Source{}, unchecked: map[string]bool{}}
+	s := &Set{options: options, guards: map[string]*Source{}, all: map[string]connection.Source{}, unchecked: map[string]bool{}}
 	for _, name := range names {
 		if source := sources[name]; source != nil {
 			s.guards[name] = New(name, source, cmp.Or(options.Timeouts[name], options.Timeout), options.Observer)
+			s.all[name] = s.guards[name]
 		}
 	}
 	return s
@@ -64,14 +66,8 @@ func (unobserved) Fetch(ctx context.Context, _ string) (context.Context, func(in
 
 func (unobserved) Breaker(string, bool) {}
 
-// All returns the guarded sources.
-func (s *Set) All() map[string]connection.Source {
-	all := make(map[string]connection.Source, len(s.guards))
-	for name, guarded := range s.guards {
-		all[name] = guarded
-	}
-	return all
-}
+// All returns the guarded sources. The caller must not change the map.
+func (s *Set) All() map[string]connection.Source { return s.all }
 
 // Check compares a schema with all the sources but those in skip. joining names a source that is back after a
 // degraded start, and is empty at start-up.

@@ -84,7 +84,9 @@ func Lookup(target *model.Target, slots [][]int, sources map[string]connection.S
 func Given(t *model.Type, shard string, slots []int) Part {
 	part := Part{Type: t, Shard: shard, Cells: slices.Repeat([]int{-1}, len(t.Columns))}
 	for at, slot := range slots {
-		part.Cells[slot] = at
+		if slot != model.NoSlot {
+			part.Cells[slot] = at
+		}
 	}
 	return part
 }

@@ -14,8 +14,14 @@ type Connection struct {
 	Sorts      []*Sort
 	Descending bool
 	Limits     connection.Limits
-	Where      string
-	Filters    []*Filter
+	// Where is the connection's own condition, or nil.
+	Where *SQL
+	// Input holds the filters among its arguments.
+	Input *FilterInput
+	// Filters lists those that test a field of the rows themselves, however deep in Input they are.
+	Filters []*Filter
+	// Arguments names the arguments that decide which rows it lists: the filters, and those that its SQL reads.
+	Arguments []string
 	// SortPath and DirectionPath lead through the arguments to the enums that pick the order. Either may be nil.
 	SortPath, DirectionPath []string
 	Partial, Seek           bool
@@ -32,44 +38,48 @@ type Sort struct {
 	Position *ast.Position
 }
 
-// SortKey is a field that every member has, and its direction when the order is ascending.
+// SortKey is one key of an order, and its direction when the order is ascending.
 type SortKey struct {
+	// Field names a field that every member has. If Derived is set, it is the path or the SQL as it was written.
 	Field string
 	connection.Direction
+	// Derived holds, for each member's type, a key that is none of its fields.
+	Derived map[*Type]*Derived
+	// Scalar is nil for a key in SQL.
+	Scalar *Scalar
 }
 
-// TypeName is the Field of a filter that picks members of a merge.
-const TypeName = "__typename"
-
-// Filter is a @filter. A member that lacks its field counts as NULL there.
-type Filter struct {
-	// Path leads through the arguments to the value.
-	Path     []string
-	Field    string
-	Op       connection.Op
-	Scalar   *Scalar
-	Position *ast.Position
-}
+// NoSlot stands for a column that is not among its type's.
+const NoSlot = -1
 
 // Query returns the query of one table of a paginated field, with no columns but those of its order,
-// and the slots of those columns.
+// and the slots of those columns. Package bind adds the rest for each request.
 func (f *Field) Query(m Member, table Table, sort *Sort, descending bool) (*connection.Query, []int) {
 	q := f.Target.query(m, table)
-	if where := f.Connection.Where; where != "" {
-		q.SQL = append(q.SQL, connection.Clause{Text: []string{where}})
+	if where := f.Connection.Where; where != nil && where.IsFixed() {
+		q.SQL = append(q.SQL, where.Blank())
 	}
 	var slots []int
 	var last connection.Direction
 	for _, key := range sort.Keys {
-		field := m.Type.Field(key.Field)
-		last, slots = key.Direction, append(slots, field.Slots[0])
-		q.Order = append(q.Order, connection.Key{Column: field.Column(), Direction: last})
+		column, slot := key.columnOf(m.Type)
+		q.Order = append(q.Order, connection.Key{Column: column, Direction: key.Direction})
+		slots = append(slots, slot)
+		last = key.Direction
 	}
 	slots = orderByKey(q, m.Type, slots, last.Descending)
 	if descending {
 		q = q.Reversed()
 	}
 	return q, slots
+}
+
+func (k SortKey) columnOf(t *Type) (column connection.Column, slot int) {
+	if derived := k.Derived[t]; derived != nil {
+		return derived.Column, NoSlot
+	}
+	field := t.Field(k.Field)
+	return field.Column(), field.Slots[0]
 }
 
 // Lookup returns the query that finds one row in one table, and the slots of its order. If several
@@ -95,12 +105,12 @@ func orderByKey(q *connection.Query, t *Type, slots []int, descending bool) []in
 }
 
 func (t *Target) query(m Member, table Table) *connection.Query {
-	q := &connection.Query{Table: table.Name, Match: m.Type.ColumnsAt(m.Match), MatchClaims: m.MatchClaims, SQL: table.clauses()}
+	q := &connection.Query{Table: table.Name, Match: m.Type.ColumnsAt(m.Match), MatchClaims: m.MatchClaims, SQL: table.Clauses()}
 	if through := t.Through; through != nil {
 		link, _ := through.Beside(table)
 		q.Match = through.Type.ColumnsAt(through.Match)
 		q.Through = &connection.Link{
-			Table: link.Name, From: through.Type.ColumnsAt(through.To), To: m.Type.ColumnsAt(m.Type.Key), SQL: link.clauses(),
+			Table: link.Name, From: through.Type.ColumnsAt(through.To), To: m.Type.ColumnsAt(m.Type.Key), SQL: link.Clauses(),
 		}
 	}
 	return q
@@ -109,14 +119,15 @@ func (t *Target) query(m Member, table Table) *connection.Query {
 // Beside returns the link table that goes with a table of the target.
 func (t *Through) Beside(table Table) (Table, bool) {
 	for _, link := range t.Type.Tables {
-		if link.Source == table.Source && (link.Shard == "" || table.Shard == "" || link.Shard == table.Shard) {
+		if link.Source == table.Source && link.Reaches(table) {
 			return link, true
 		}
 	}
 	return Table{}, false
 }
 
-func (t Table) clauses() []connection.Clause {
+// Clauses returns the table's own condition, if it has one.
+func (t Table) Clauses() []connection.Clause {
 	if t.Where == "" {
 		return nil
 	}

@@ -24,6 +24,8 @@ type Schema struct {
 	Restricted bool
 	// Foreign holds each "Type" and "Type.field" that has a directive which is not Riffle's.
 	Foreign map[string]bool
+	// Steps holds each relation that a filter or a sort goes through, with the place of one that does.
+	Steps map[*Field]*ast.Position
 
 	byName map[string]*Type
 }
@@ -45,7 +47,9 @@ type Type struct {
 	Position *ast.Position
 	Tables   []Table
 	// Columns are all that its fields and key read. A slot is an index into them.
-	Columns  []connection.Column
+	Columns []connection.Column
+	// Derived holds, by slot, the columns that depend on the caller.
+	Derived  map[int]*Derived
 	Key      []int
 	Fields   []*Field
 	Restrict *Restriction
@@ -79,6 +83,16 @@ func (t *Type) Slot(c connection.Column) int {
 	return len(t.Columns) - 1
 }
 
+// DerivedSlot adds a column that depends on the caller, and returns its slot.
+func (t *Type) DerivedSlot(d *Derived) int {
+	if t.Derived == nil {
+		t.Derived = map[int]*Derived{}
+	}
+	slot := t.Slot(d.Column)
+	t.Derived[slot] = d
+	return slot
+}
+
 // ColumnsAt returns the columns in the slots.
 func (t *Type) ColumnsAt(slots []int) []connection.Column {
 	columns := make([]connection.Column, len(slots))
@@ -95,6 +109,11 @@ func (t *Type) Labelled() bool { return len(t.Tables) > 0 && t.Tables[0].Shard !
 type Table struct {
 	Source, Name, Shard, Where string
 	Position                   *ast.Position
+}
+
+// Reaches reports whether a row of the table can be related to a row of another. Labelled shards keep to themselves.
+func (t Table) Reaches(other Table) bool {
+	return t.Shard == "" || other.Shard == "" || t.Shard == other.Shard
 }
 
 // Restriction is a @restrict that is not public: a field and a claim, or SQL around claims.

@@ -1,0 +1,194 @@
+package bind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/predicate"
+)
+
+// The most that one field's filters may read from other sources.
+const (
+	maxFarKeys = 10_000
+	// maxFarRows is higher, since many rows may have one key, as the labels of a ticket do.
+	maxFarRows = 100_000
+	// maxKeyPrefixes bounds the branches that keys of several columns make: one for each value of all but the last.
+	maxKeyPrefixes = 200
+)
+
+// keysFirst is an Exists that a row's own source cannot test. The keys of the far rows that pass are read first,
+// and the test becomes "the row has one of these keys".
+type keysFirst struct {
+	connection.Exists
+	far scope
+}
+
+// Narrowed is what one request adds to the query of each table.
+type Narrowed struct {
+	parts     []connection.Narrowing
+	sources   map[string]connection.Source
+	needsKeys bool
+}
+
+// NeedsKeys reports whether [Narrowed.Resolve] has to read.
+func (n Narrowed) NeedsKeys() bool { return n.needsKeys }
+
+// Resolve returns the narrowings, in the order of [model.Target.Parts]. It first reads the keys that filters
+// need from other sources. If one of those fails so does the page, even a partial one: with no keys, a NOT
+// would pass every row.
+func (n Narrowed) Resolve(ctx context.Context) ([]connection.Narrowing, error) {
+	if !n.needsKeys {
+		return n.parts, nil
+	}
+	r := &keyReader{ctx: ctx, sources: n.sources}
+	parts := slices.Clone(n.parts)
+	for i := range parts {
+		part := &parts[i]
+		if part.Exclude {
+			continue
+		}
+		filter, err := r.resolve(part.Filter)
+		if err != nil {
+			return nil, err
+		}
+		linkFilter, err := r.resolve(part.LinkFilter)
+		if err != nil {
+			return nil, err
+		}
+		part.Filter, part.LinkFilter = nil, nil
+		predicate.Narrow(part, filter)
+		predicate.NarrowLink(part, linkFilter)
+	}
+	return parts, nil
+}
+
+// keyReader reads the far keys of one field.
+type keyReader struct {
+	ctx     context.Context
+	sources map[string]connection.Source
+	// done holds the reads so far, since each shard of a list asks for the same keys.
+	done       []keyRead
+	keys, rows int
+}
+
+type keyRead struct {
+	test keysFirst
+	keys [][]connection.Value
+}
+
+// resolve replaces each keysFirst in a predicate by a test of the row's own columns.
+func (r *keyReader) resolve(p connection.Predicate) (connection.Predicate, error) {
+	return predicate.Rewrite(p, func(leaf connection.Predicate) (connection.Predicate, error) {
+		switch leaf := leaf.(type) {
+		case connection.Exists:
+			var err error
+			leaf.Where, err = r.resolve(leaf.Where)
+			return leaf, err
+		case keysFirst:
+			keys, err := r.keysOf(leaf)
+			if err != nil {
+				return nil, err
+			}
+			return hasOneOf(leaf.From, keys)
+		}
+		return leaf, nil
+	})
+}
+
+func (r *keyReader) keysOf(test keysFirst) ([][]connection.Value, error) {
+	test.From = nil // the keys do not depend on who asks
+	for _, read := range r.done {
+		if read.test.far == test.far && reflect.DeepEqual(read.test.Exists, test.Exists) {
+			return read.keys, nil
+		}
+	}
+	where, err := r.resolve(test.Where)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := r.read(test.far, test.To, where)
+	r.done = append(r.done, keyRead{test, keys})
+	return keys, err
+}
+
+// read returns the distinct values, none of them NULL, that the rows which pass a test have in some columns.
+func (r *keyReader) read(far scope, columns []connection.Column, where connection.Predicate) ([][]connection.Value, error) {
+	query := &connection.Query{Table: far.table.Name, Columns: columns}
+	for _, c := range far.typ.ColumnsAt(far.typ.Key) {
+		query.Order = append(query.Order, connection.Key{Column: c})
+	}
+	source := far.table.Source
+	list, err := connection.NewListing(far.typ.Name, nil, []connection.Part{{Type: far.typ.Name, SourceName: source, Source: r.sources[source], Query: query}})
+	if err != nil {
+		return nil, err
+	}
+	narrow := make([]connection.Narrowing, 1)
+	predicate.Narrow(&narrow[0], where)
+
+	var keys [][]connection.Value
+	seen := map[connection.Value]bool{}
+	for edge, err := range list.Scan(r.ctx, connection.Span{Narrow: narrow}) {
+		if err != nil {
+			return nil, farFailure(source, err)
+		}
+		r.rows++
+		key := edge.Row[len(query.Order):]
+		if packed := connection.ListValue(key...); !seen[packed] && !slices.ContainsFunc(key, connection.Value.IsNull) {
+			seen[packed] = true
+			keys = append(keys, slices.Clone(key))
+			r.keys++
+		}
+		if r.keys > maxFarKeys || r.rows > maxFarRows {
+			return nil, connection.Errorf(connection.QueryTooCostly,
+				"the filter on %s matches too much in the source %q, whose keys must be read first (at most %d keys, in %d rows); narrow it",
+				far.typ.Name, source, maxFarKeys, maxFarRows)
+		}
+	}
+	return keys, nil
+}
+
+// farFailure tells the client which source failed, and why if that is meant for clients.
+func farFailure(source string, cause error) error {
+	reason := "is unavailable; try again later"
+	if public, ok := errors.AsType[*connection.Error](cause); ok {
+		if public.Code != connection.SourceUnavailable {
+			return public
+		}
+		reason = "failed: " + public.Message
+	}
+	message := fmt.Sprintf("source %q, which the filter needs, %s", source, reason)
+	return &connection.Error{Code: connection.SourceUnavailable, Message: message, Sources: []string{source}, Cause: cause}
+}
+
+// hasOneOf returns the test that a row has one of some keys in its columns. For the keys (1, a), (1, b) and
+// (2, a) in x and y, that is: x = 1 AND y IN (a, b) OR x = 2 AND y IN (a).
+func hasOneOf(columns []connection.Column, keys [][]connection.Value) (connection.Predicate, error) {
+	last := len(columns) - 1
+	var prefixes []connection.Value
+	lastValues := map[connection.Value][]connection.Value{}
+	for _, key := range keys {
+		prefix := connection.ListValue(key[:last]...)
+		if lastValues[prefix] == nil {
+			prefixes = append(prefixes, prefix)
+		}
+		lastValues[prefix] = append(lastValues[prefix], key[last])
+	}
+	if len(prefixes) > maxKeyPrefixes {
+		return nil, connection.Errorf(connection.QueryTooCostly,
+			"the filter matches keys in another source with more than %d values of %v; narrow it", maxKeyPrefixes, columns[:last])
+	}
+	var branches []connection.Predicate
+	for _, prefix := range prefixes {
+		var tests []connection.Predicate
+		for i, v := range prefix.Items() {
+			tests = append(tests, predicate.Test(columns[i], connection.Eq, v))
+		}
+		tests = append(tests, predicate.Test(columns[last], connection.In, lastValues[prefix]...))
+		branches = append(branches, predicate.All(tests...))
+	}
+	return predicate.Any(branches...), nil
+}

@@ -1,0 +1,103 @@
+package bind
+
+import (
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/predicate"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
+)
+
+// related returns the test that a row has a related row which passes a predicate over fields. Rows that the
+// relation would not show to this caller do not count.
+func (n *narrower) related(near scope, relation *model.Field, where connection.Predicate) connection.Predicate {
+	var found []connection.Predicate
+	for i, table := range relation.Target.Parts() {
+		if !near.table.Reaches(table) {
+			continue
+		}
+		m := relation.Target.Members[i]
+		far := scope{m.Type, table}
+		passes := n.overColumns(far, where)
+		if predicate.IsFalse(passes) {
+			continue // so that a type which is ruled out needs no claim
+		}
+		passes = predicate.All(passes, n.rulesOf(relation, far))
+
+		through := relation.Target.Through
+		if through == nil {
+			found = append(found, n.exists(near, relation.Slots, far, m.Match, passes))
+			continue
+		}
+		linkTable, _ := through.Beside(table)
+		link := scope{through.Type, linkTable}
+		linked := predicate.All(n.visible(link), n.exists(link, through.To, far, m.Type.Key, passes))
+		found = append(found, n.exists(near, relation.Slots, link, through.Match, linked))
+	}
+	return predicate.Any(found...)
+}
+
+// rulesOf returns what a row must pass to be among a relation's. The relation's own arguments have their defaults.
+func (n *narrower) rulesOf(relation *model.Field, far scope) connection.Predicate {
+	if relation.Connection == nil || relation.Connection.Where == nil {
+		return n.visible(far)
+	}
+	where, used := n.bindSQL(relation.Connection.Where, nil, nil)
+	n.used.claims = append(n.used.claims, used.claims...)
+	return predicate.All(n.visible(far), where)
+}
+
+// visible returns what a row of a table must pass to exist for this caller.
+func (n *narrower) visible(s scope) connection.Predicate {
+	rules := []connection.Predicate{n.restriction(s)}
+	for _, clause := range s.table.Clauses() {
+		rules = append(rules, clause)
+	}
+	return predicate.All(rules...)
+}
+
+// exists returns the test that a row's slots equal those of a row of another table which passes where. If the
+// row's source cannot look into that table, the test is left for [Narrowed.Resolve].
+func (n *narrower) exists(near scope, from []int, far scope, to []int, where connection.Predicate) connection.Predicate {
+	if predicate.IsFalse(where) {
+		return predicate.False
+	}
+	test := connection.Exists{Table: far.table.Name, From: n.columns(near, from), To: n.columns(far, to), Where: where}
+	if near.table.Source == far.table.Source && connection.Can(n.Sources[far.table.Source], connection.CanFilter, connection.CanExists) {
+		return test
+	}
+	n.needsKeys = true
+	return keysFirst{Exists: test, far: far}
+}
+
+// derive returns a derived column for this request.
+func (n *narrower) derive(s scope, d *model.Derived) connection.Column {
+	column := d.Column
+	switch {
+	case d.SQL == nil:
+		return n.relatedColumn(s, d.Steps, d.Field)
+	case !d.SQL.IsFixed():
+		clause, used := n.bindSQL(d.SQL, n.args, nil)
+		n.used.add(used)
+		column.Derived = new(connection.Expression(clause))
+	}
+	return column
+}
+
+// relatedColumn returns a field of the row at the end of a path. Each step leads to one table of the same source.
+func (n *narrower) relatedColumn(near scope, steps []*model.Field, field *model.Field) connection.Column {
+	if len(steps) == 0 {
+		return n.column(near, field.Slots[0])
+	}
+	relation, m := steps[0], steps[0].Target.Members[0]
+	far := scope{typ: m.Type}
+	for _, table := range m.Type.Tables {
+		if near.table.Reaches(table) {
+			far.table = table
+		}
+	}
+	column := n.relatedColumn(far, steps[1:], field)
+	return connection.Column{Kind: column.Kind, Item: column.Item, Derived: &connection.Related{
+		Row:    connection.Exists{Table: far.table.Name, From: n.columns(near, relation.Slots), To: n.columns(far, m.Match), Where: n.visible(far)},
+		Key:    n.columns(far, m.Type.Key),
+		Column: column,
+	}}
+}
