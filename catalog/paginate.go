@@ -137,7 +137,7 @@ func (b *builder) checkPin(u use, target *model.Target) bool {
 	}
 	for _, m := range target.Members {
 		if pin := m.Type.Field(u.text("pin")); pin.Column().Derived != nil {
-			b.add(u.Position, "%s depends on the caller, so it cannot be a pin; pin a column that only grows", pin.Path())
+			b.add(u.Position, "%s is restricted or takes claims, so it cannot be a pin; pin a column that only grows", pin.Path())
 			return false
 		}
 	}

@@ -20,6 +20,7 @@ func (b *builder) buildTypes() {
 	b.model.Query = b.model.Type(b.query.Name)
 	for _, t := range b.model.Types {
 		b.addRestriction(t)
+		b.restrictColumns(t)
 		b.addEntityKeys(t)
 	}
 	b.checkRestrictions()
@@ -47,6 +48,9 @@ func (b *builder) link(f *model.Field) {
 	switch f.Role {
 	case model.Relation:
 		b.linkRelation(f)
+		if u, ok := find(f.Definition.Directives, "restrict"); ok && len(f.Owner.Tables) > 0 {
+			b.restrictField(f, u)
+		}
 	case model.Find:
 		b.linkFind(f)
 	case model.Paginate:

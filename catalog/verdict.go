@@ -119,6 +119,7 @@ func restricted(q *connection.Query, t *model.Type, through *model.Through) *con
 	add := func(r *model.Restriction, where *[]connection.Condition, sql *[]connection.Clause) {
 		switch {
 		case r == nil:
+		case r.SQL == nil && (r.Field == nil || r.Steps != nil):
 		case r.Field != nil:
 			*where = append(*where, anyEqual(r.Field.Column()))
 		default:

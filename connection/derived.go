@@ -2,8 +2,8 @@ package connection
 
 import "strings"
 
-// Derivation says how a source works out a column whose value depends on the request. It is an [*Expression]
-// or a [*Related]. Only a source that declares [CanDerive] is sent one.
+// Derivation says how a source works out a column whose value depends on the request. It is an [*Expression],
+// a [*Related] or a [*Guarded]. Only a source that declares [CanDerive] is sent one.
 type Derivation interface {
 	String() string
 	needs([]Capability) []Capability
@@ -28,6 +28,18 @@ type Related struct {
 func (r *Related) String() string { return r.Row.Table + "." + r.Column.String() }
 
 func (r *Related) needs(found []Capability) []Capability { return r.Column.needs(r.Row.needs(found)) }
+
+// Guarded is a column that is NULL in the rows that fail a test.
+type Guarded struct {
+	When   Predicate
+	Column Column
+}
+
+func (g *Guarded) String() string { return g.Column.String() }
+
+func (g *Guarded) needs(found []Capability) []Capability {
+	return g.Column.needs(append(found, Needs(g.When)...))
+}
 
 func (c Column) needs(found []Capability) []Capability {
 	if c.Derived == nil {

@@ -38,16 +38,21 @@ func (s *Source) Column(_ context.Context, table string, c connection.Column) (c
 }
 
 func (s *Source) describe(t *table, c connection.Column) (connection.ColumnInfo, error) {
-	related, ok := c.Derived.(*connection.Related)
-	if !ok {
-		_, info, err := t.column(c)
-		return info, err
+	switch derived := c.Derived.(type) {
+	case *connection.Related:
+		far, err := s.table(derived.Row.Table)
+		if err != nil {
+			return connection.ColumnInfo{}, err
+		}
+		return orNull(s.describe(far, derived.Column))
+	case *connection.Guarded:
+		return orNull(s.describe(t, derived.Column))
 	}
-	far, err := s.table(related.Row.Table)
-	if err != nil {
-		return connection.ColumnInfo{}, err
-	}
-	info, err := s.describe(far, related.Column)
+	_, info, err := t.column(c)
+	return info, err
+}
+
+func orNull(info connection.ColumnInfo, err error) (connection.ColumnInfo, error) {
 	info.Nullable = true
 	return info, err
 }

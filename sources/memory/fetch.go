@@ -136,8 +136,15 @@ type row struct {
 }
 
 func (r row) Value(c connection.Column) (connection.Value, error) {
-	if related, ok := c.Derived.(*connection.Related); ok {
-		return r.related(related)
+	switch derived := c.Derived.(type) {
+	case *connection.Related:
+		return r.related(derived)
+	case *connection.Guarded:
+		passes, err := predicate.Holds(derived.When, r)
+		if !passes {
+			return connection.Value{}, err
+		}
+		return r.Value(derived.Column)
 	}
 	at, info, err := r.table.column(c)
 	if err != nil {

@@ -50,12 +50,19 @@ func (p *Plan) criteria(sort *model.Sort, page bind.Page) Criteria {
 		c["key of "+t.Name] = fmt.Sprint(t.ColumnsAt(t.Key))
 		if r := t.Restrict; r != nil && !p.Unrestricted {
 			if c["restriction of "+t.Name] = strings.Join(r.SQL, "?"); r.Field != nil {
-				c["restriction of "+t.Name] = r.Field.Column().String()
+				c["restriction of "+t.Name] = spellSteps(r.Steps) + r.Field.Column().String()
 			}
 		}
 	}
 	maps.DeleteFunc(c, func(_, text string) bool { return text == "" })
 	return c
+}
+
+func spellSteps(steps []*model.Field) (spelled string) {
+	for _, step := range steps {
+		spelled += step.Name + "."
+	}
+	return spelled
 }
 
 func sorted(texts []string) string {

@@ -148,7 +148,7 @@ func (p *Plan) layOut(sort *model.Sort, descending bool, sources map[string]conn
 
 func (p *Plan) checkRequest() error {
 	f := p.Field
-	restricted := slices.ContainsFunc(f.Target.Members, func(m model.Member) bool { return m.Type.Restrict != nil })
+	restricted := slices.ContainsFunc(f.Target.Members, func(m model.Member) bool { return m.Type.DependsOnCaller() })
 	switch {
 	case p.Unrestricted && p.Claims != nil:
 		return errors.New("an export has claims or is unrestricted; choose one")

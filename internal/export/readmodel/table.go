@@ -154,8 +154,11 @@ func Refusal(f *model.Field) string {
 		if len(m.Type.Derived) > 0 {
 			return m.Type.Name + " has a field that depends on the caller, and a read model holds the same values for every caller"
 		}
-		if r := m.Type.Restrict; r != nil && r.Field == nil {
+		if r := m.Type.Restrict; r != nil && r.SQL != nil {
 			return m.Type.Name + " has @restrict(where), whose SQL cannot run on a read model"
+		}
+		if r := m.Type.Restrict; r != nil && (r.Steps != nil || r.Field == nil) {
+			return m.Type.Name + " is restricted along a path, and a read model holds no related rows"
 		}
 	}
 	return ""

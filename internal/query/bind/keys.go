@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -62,6 +63,13 @@ func (n Narrowed) Resolve(ctx context.Context) ([]connection.Narrowing, error) {
 		part.Filter, part.LinkFilter = nil, nil
 		predicate.Narrow(part, filter)
 		predicate.NarrowLink(part, linkFilter)
+		part.Substitute = maps.Clone(part.Substitute)
+		for placeholder, column := range part.Substitute {
+			part.Substitute[placeholder], err = r.resolveColumn(column)
+			if err != nil {
+				return nil, err
+			}
+		}
 	}
 	return parts, nil
 }
@@ -83,20 +91,61 @@ type keyRead struct {
 // resolve replaces each keysFirst in a predicate by a test of the row's own columns.
 func (r *keyReader) resolve(p connection.Predicate) (connection.Predicate, error) {
 	return predicate.Rewrite(p, func(leaf connection.Predicate) (connection.Predicate, error) {
+		var err error
 		switch leaf := leaf.(type) {
-		case connection.Exists:
-			var err error
-			leaf.Where, err = r.resolve(leaf.Where)
+		case connection.Condition:
+			leaf.Column, err = r.resolveColumn(leaf.Column)
 			return leaf, err
+		case connection.Exists:
+			return r.resolveInside(leaf)
 		case keysFirst:
-			keys, err := r.keysOf(leaf)
-			if err != nil {
-				return nil, err
-			}
-			return hasOneOf(leaf.From, keys)
+			return r.replace(leaf)
 		}
 		return leaf, nil
 	})
+}
+
+func (r *keyReader) resolveInside(e connection.Exists) (_ connection.Exists, err error) {
+	e.Where, err = r.resolve(e.Where)
+	e.From, e.To = slices.Clone(e.From), slices.Clone(e.To)
+	for _, columns := range [][]connection.Column{e.From, e.To} {
+		for i := 0; i < len(columns) && err == nil; i++ {
+			columns[i], err = r.resolveColumn(columns[i])
+		}
+	}
+	return e, err
+}
+
+// resolveColumn is resolve for the rules inside a derived column.
+func (r *keyReader) resolveColumn(c connection.Column) (connection.Column, error) {
+	switch derived := c.Derived.(type) {
+	case *connection.Guarded:
+		when, err := r.resolve(derived.When)
+		c.Derived = &connection.Guarded{When: when, Column: derived.Column}
+		return c, err
+	case *connection.Related:
+		row, err := r.resolveInside(derived.Row)
+		if err != nil {
+			return c, err
+		}
+		column, err := r.resolveColumn(derived.Column)
+		c.Derived = &connection.Related{Row: row, Key: derived.Key, Column: column}
+		return c, err
+	}
+	return c, nil
+}
+
+func (r *keyReader) replace(test keysFirst) (connection.Predicate, error) {
+	var err error
+	test.Exists, err = r.resolveInside(test.Exists)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := r.keysOf(test)
+	if err != nil {
+		return nil, err
+	}
+	return hasOneOf(test.From, keys)
 }
 
 func (r *keyReader) keysOf(test keysFirst) ([][]connection.Value, error) {
@@ -106,11 +155,7 @@ func (r *keyReader) keysOf(test keysFirst) ([][]connection.Value, error) {
 			return read.keys, nil
 		}
 	}
-	where, err := r.resolve(test.Where)
-	if err != nil {
-		return nil, err
-	}
-	keys, err := r.read(test.far, test.To, where)
+	keys, err := r.read(test.far, test.To, test.Where)
 	r.done = append(r.done, keyRead{test, keys})
 	return keys, err
 }

@@ -24,6 +24,8 @@ type narrower struct {
 	// shown holds the claims that only change what fields show.
 	shown     []connection.Criterion
 	needsKeys bool
+	// inRule is true while a @restrict is bound. A rule is the author's, so it sees all rows and all fields.
+	inRule bool
 }
 
 func (n *narrower) narrowed() Narrowed {
@@ -85,10 +87,11 @@ func (n *narrower) overColumns(s scope, p connection.Predicate) connection.Predi
 
 // column returns a column for this request, as something that decides which rows match or their order.
 func (n *narrower) column(s scope, slot int) connection.Column {
-	if derived := s.typ.Derived[slot]; derived != nil {
-		return n.derive(s, derived)
+	visible, raw := n.guard(s, slot)
+	if predicate.IsTrue(visible) {
+		return raw
 	}
-	return s.typ.Columns[slot]
+	return connection.Column{Kind: raw.Kind, Item: raw.Item, Derived: &connection.Guarded{When: visible, Column: raw}}
 }
 
 func (n *narrower) columns(s scope, slots []int) []connection.Column {
@@ -114,17 +117,20 @@ func (n *narrower) substitute(order []model.SortKey) {
 			part.Substitute[s.typ.Columns[slot]] = shown.column(s, slot)
 		}
 		n.shown = append(n.shown, shown.used.claims...)
+		n.needsKeys = n.needsKeys || shown.needsKeys
 
-		deciding := slices.Clone(m.Match)
 		for _, key := range order {
 			if derived := key.Derived[s.typ]; derived != nil {
 				part.Substitute[derived.Column] = n.derive(s, derived)
-			} else {
-				deciding = append(deciding, s.typ.Field(key.Field).Slots[0])
+			} else if slot := s.typ.Field(key.Field).Slots[0]; s.typ.Derived[slot] != nil {
+				part.Substitute[s.typ.Columns[slot]] = n.column(s, slot)
 			}
 		}
-		for _, slot := range deciding {
-			part.Substitute[s.typ.Columns[slot]] = n.column(s, slot)
+		// A NULL matches nothing, so only rows that show a restricted column can match by it.
+		for _, slot := range m.Match {
+			visible, raw := n.guard(s, slot)
+			part.Substitute[s.typ.Columns[slot]] = raw
+			predicate.Narrow(part, visible)
 		}
 	})
 }
@@ -147,10 +153,19 @@ func (n *narrower) testField(s scope, c connection.Condition) connection.Predica
 	case f == nil:
 		return predicate.Constant(c.Holds(connection.Value{}))
 	case f.Role == model.Column || c.Op == connection.IsNull:
-		c.Column = n.column(s, f.Slots[0])
-		return c
+		return n.testSlot(s, f.Slots[0], c)
 	}
 	return n.testID(s, f, c)
+}
+
+// testSlot makes a test of a slot. That of a restricted one is made on the column behind it, which has the index.
+func (n *narrower) testSlot(s scope, slot int, c connection.Condition) connection.Predicate {
+	visible, raw := n.guard(s, slot)
+	c.Column = raw
+	if c.Holds(connection.Value{}) {
+		return predicate.Any(predicate.Negate(visible), c)
+	}
+	return predicate.All(visible, c)
 }
 
 // testID tests a global ID, or a relation by the ID of its row. An ID of another type or shard equals no row.
@@ -173,12 +188,11 @@ func (n *narrower) testID(s scope, f *model.Field, c connection.Condition) conne
 	}
 	var tests []connection.Predicate
 	for i, values := range keys {
-		column := n.column(s, f.Slots[i])
 		switch {
 		case len(values) > 0:
-			tests = append(tests, predicate.Test(column, c.Op, values...))
+			tests = append(tests, n.testSlot(s, f.Slots[i], predicate.Test(c.Column, c.Op, values...)))
 		case c.Op == connection.Ne:
-			tests = append(tests, predicate.IsNull(column, false))
+			tests = append(tests, n.testSlot(s, f.Slots[i], predicate.IsNull(c.Column, false)))
 		default:
 			return predicate.False
 		}

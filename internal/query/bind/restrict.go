@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
@@ -24,12 +25,21 @@ func (n *narrower) restrict() {
 	})
 }
 
-// restriction returns what a type's @restrict asks of a row, for this caller.
+// restriction returns what a type's @restrict asks of a row, for this caller. A caller who lacks the claim that
+// a field must equal is told so, and not given an empty list.
 func (n *narrower) restriction(s scope) connection.Predicate {
 	r := s.typ.Restrict
-	if r == nil || n.Unrestricted {
+	if r == nil || n.Unrestricted || n.inRule {
 		return predicate.True
 	}
+	if r.Field != nil && claimValue(n.claim(r.Claims[0])).IsNull() {
+		n.fail(missingClaim(r.Claims[0]))
+	}
+	return n.rule(s, r)
+}
+
+// rule returns the test of a @restrict, on a type or on a field.
+func (n *narrower) rule(s scope, r *model.Restriction) connection.Predicate {
 	claims := make([]connection.Value, len(r.Claims))
 	for i, name := range r.Claims {
 		claims[i] = claimValue(n.claim(name))
@@ -38,17 +48,33 @@ func (n *narrower) restriction(s scope) connection.Predicate {
 	if r.Field == nil {
 		return connection.Clause{Text: r.SQL, Values: claims, Claims: r.Claims}
 	}
-	test := connection.Condition{Column: n.column(s, r.Field.Slots[0]), Op: connection.Eq, Values: itemsOf(claims[0]), Claim: true}
-	switch {
-	case claims[0].IsNull():
-		n.fail(missingClaim(r.Claims[0]))
-		return predicate.False
-	case len(test.Values) == 0:
-		return predicate.False
-	case len(test.Values) > 1:
-		test.Op = connection.In
+	test := connection.Condition{Column: connection.Column{Name: r.Field.Name}, Op: connection.In, Values: itemsOf(claims[0]), Claim: true}
+	if len(test.Values) == 1 {
+		test.Op = connection.Eq
 	}
-	return test
+	var p connection.Predicate = test
+	for _, step := range slices.Backward(r.Steps) {
+		p = connection.Exists{Table: step.Name, Where: p}
+	}
+	n.inRule = true
+	defer func() { n.inRule = false }()
+	return n.overColumns(s, p)
+}
+
+// guard returns the test that a caller may see a slot of a row, and the column behind it.
+func (n *narrower) guard(s scope, slot int) (connection.Predicate, connection.Column) {
+	derived := s.typ.Derived[slot]
+	switch {
+	case derived == nil:
+		return predicate.True, s.typ.Columns[slot]
+	case derived.Rule == nil:
+		return predicate.True, n.derive(s, derived)
+	}
+	visible, raw := n.guard(s, derived.Raw)
+	if n.inRule || n.Unrestricted {
+		return visible, raw
+	}
+	return predicate.All(visible, n.rule(s, derived.Rule)), raw
 }
 
 func claimCriterion(name string, v connection.Value) connection.Criterion {

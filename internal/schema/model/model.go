@@ -20,7 +20,7 @@ type Schema struct {
 	Query *Type
 	// Subgraph is the SDL that a federation gateway reads, or empty.
 	Subgraph string
-	// Restricted is true if the types have @restrict.
+	// Restricted is true if any type or field has @restrict.
 	Restricted bool
 	// Foreign holds each "Type" and "Type.field" that has a directive which is not Riffle's.
 	Foreign map[string]bool
@@ -83,6 +83,17 @@ func (t *Type) Slot(c connection.Column) int {
 	return len(t.Columns) - 1
 }
 
+// RawSlot returns the slot of the column behind a restricted field's. Any other slot is its own.
+func (t *Type) RawSlot(slot int) int {
+	for t.Derived[slot] != nil && t.Derived[slot].Rule != nil {
+		slot = t.Derived[slot].Raw
+	}
+	return slot
+}
+
+// DependsOnCaller reports whether callers may see different rows of the type, or different values in them.
+func (t *Type) DependsOnCaller() bool { return t.Restrict != nil || len(t.Derived) > 0 }
+
 // DerivedSlot adds a column that depends on the caller, and returns its slot.
 func (t *Type) DerivedSlot(d *Derived) int {
 	if t.Derived == nil {
@@ -118,7 +129,9 @@ func (t Table) Reaches(other Table) bool {
 
 // Restriction is a @restrict that is not public: a field and a claim, or SQL around claims.
 type Restriction struct {
+	// Field may be of a related type. Steps then holds the relations that lead to it, from the first.
 	Field *Field
+	Steps []*Field
 	// Claims has the one claim that Field equals, or one between each two pieces of SQL.
 	Claims []string
 	SQL    []string

@@ -45,13 +45,16 @@ func (s *SQL) Blank() connection.Clause {
 	return clause
 }
 
-// Derived is a column whose value may depend on the request: SQL, or a field of a related row.
+// Derived is a column whose value may depend on the request: SQL, a field of a related row, or a restricted field.
 type Derived struct {
 	// Column stands for it in the queries that requests share. Package bind makes each request a substitute.
-	// Without that it is harmless: its parameters are NULL, and it finds no related row.
+	// Without that it is harmless: its parameters are NULL, it finds no related row, and no row passes its rule.
 	Column connection.Column
 	SQL    *SQL
 	// Steps are relations to one row each, and Field is a field of the last row.
 	Steps []*Field
 	Field *Field
+	// Rule, if set, says who sees the column in the slot Raw. For other callers it is NULL.
+	Rule *Restriction
+	Raw  int
 }
