@@ -20,6 +20,8 @@ func (b *builder) step(t *model.Type, name string, at *ast.Position) *model.Fiel
 	case f.Definition.Directives.ForName("relation") == nil:
 		b.add(at, "%s is not a relation, so a path cannot go through it; %s", f.Path(), nearest.Or(name, relationNames(t), "name a field that has @relation"))
 	case f.Target == nil: // reported elsewhere
+	case f.Target.Via != nil:
+		b.add(at, "%s has via, and a path cannot go through another path; spell out its steps", f.Path())
 	case len(f.Target.Members[0].Type.Tables) == 0:
 		b.add(at, "%s leads to another subgraph, whose rows Riffle cannot read; use the field that the relation starts from", f.Path())
 	case slices.ContainsFunc(f.Definition.Arguments, isRequired):

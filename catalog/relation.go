@@ -55,7 +55,7 @@ func (b *builder) share(target *model.Target) *model.Target {
 func (b *builder) linkRelation(f *model.Field) {
 	def := f.Definition
 	u, _ := find(def.Directives, "relation")
-	if _, isConnection := nodeOf(def.Type.Name()); def.Type.Elem != nil || u.has("through") || isConnection && b.served[def.Type.Name()] {
+	if _, isConnection := nodeOf(def.Type.Name()); def.Type.Elem != nil || u.has("through") || u.has("via") || isConnection && b.served[def.Type.Name()] {
 		node, _ := nodeOf(def.Type.Name())
 		b.add(def.Position, "%s can have many rows; make its type %sConnection!, and add @paginate", f.Path(), node)
 		return
@@ -84,6 +84,8 @@ func (b *builder) relate(f *model.Field, u use, target *model.Target) bool {
 	case f.Owner == b.model.Query:
 		b.add(u.Position, "%s is at the root, so it has no row to relate to; remove @relation", f.Path())
 		return false
+	case u.has("via"):
+		return b.relateVia(f, u, target)
 	case len(f.Owner.Tables) == 0 && (from == nil || u.has("through")):
 		b.add(u.Position, "%s has no @rows, so it has no key; give @relation a from, and no through", f.Owner.Name)
 		return false

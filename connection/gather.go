@@ -82,12 +82,21 @@ func (w *pager) quota(queries []partQueries, pages int) int {
 func (w *pager) plan(tasks []task, queries []partQueries, parent Parent, quota int) []task {
 	_, wantBehind := w.flags()
 	for i, q := range queries {
-		p := &w.list.parts[i]
-		if q.rows == nil || !parent.reaches(p) {
+		p, equal := &w.list.parts[i], parent.Equal
+		switch {
+		case q.rows == nil:
+			continue
+		case parent.Narrow != nil:
+			own := &parent.Narrow[i]
+			if own.Exclude {
+				continue
+			}
+			q, equal = partQueries{own.apply(q.rows), own.apply(q.count)}, nil
+		case !parent.reaches(p):
 			continue
 		}
 		add := func(purpose purpose, r Read, query *Query, limit int) {
-			r.Query, r.Equal, r.Limit, r.CountOnly = query, parent.Equal, limit, purpose == forCount
+			r.Query, r.Equal, r.Limit, r.CountOnly = query, equal, limit, purpose == forCount
 			tasks = append(tasks, task{part: i, purpose: purpose, read: r})
 		}
 		near := w.near.of(p.source)

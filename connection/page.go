@@ -57,7 +57,7 @@ func (l *Listing) Pages(ctx context.Context, r *Request) []Page {
 		return pages
 	}
 	fill := w.fill
-	if l.copy != nil {
+	if l.copy != nil && parents[0].Narrow == nil {
 		fill = w.fillFromCopy
 	}
 	if err := fill(ctx, live); err != nil {

@@ -50,6 +50,9 @@ type Parent struct {
 	Equal []Value
 	// Shard, if set, rules out the parts that have another label.
 	Shard string
+	// Narrow, if set, says which rows are this parent's, with an entry for each part of the list. The queries
+	// then have no Match, and Equal and Shard only tie cursors to the parent.
+	Narrow []Narrowing
 }
 
 // Narrowing is what one request adds to the query of one part.

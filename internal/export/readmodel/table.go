@@ -139,6 +139,9 @@ func (t *Table) Lacks(comment string) string {
 
 // Refusal says why a connection cannot have a read model, or is "".
 func Refusal(f *model.Field) string {
+	if f.Target.Via != nil {
+		return f.Path() + " follows paths of relations, which a read model does not hold"
+	}
 	if f.Target.Through != nil {
 		return f.Path() + " goes through a link table, which a read model does not hold"
 	}

@@ -32,6 +32,8 @@ type Page struct {
 	// Request lacks Want, Keys and Parents, and the Narrow that comes from Narrowed.
 	Request  connection.Request
 	Narrowed Narrowed
+	// Via is set if the connection follows paths from its parents.
+	Via *Via
 	// Shown holds the claims that change what fields show, but neither the rows nor their order.
 	Shown []connection.Criterion
 }
@@ -121,6 +123,7 @@ func (b *Binder) Page(f *model.Field, args Arguments, own []connection.Predicate
 	n.where(c.Where)
 	n.restrict()
 	n.substitute(c.Sorts[p.Sort].Keys)
+	p.Via = n.via(f)
 	p.Narrowed, p.Shown = n.narrowed(), n.shown
 	p.Request.Filter, p.Request.Viewer = n.used.arguments, n.used.claims
 	return p, r.err

@@ -35,14 +35,9 @@ func (n *narrower) related(near scope, relation *model.Field, where connection.P
 	return predicate.Any(found...)
 }
 
-// rulesOf returns what a row must pass to be among a relation's. The relation's own arguments have their defaults.
+// rulesOf returns what a row must pass to be among a relation's.
 func (n *narrower) rulesOf(relation *model.Field, far scope) connection.Predicate {
-	if relation.Connection == nil || relation.Connection.Where == nil {
-		return n.visible(far)
-	}
-	where, used := n.bindSQL(relation.Connection.Where, nil, nil)
-	n.used.claims = append(n.used.claims, used.claims...)
-	return predicate.All(n.visible(far), where)
+	return predicate.All(n.visible(far), n.whereOf(relation))
 }
 
 // visible returns what a row of a table must pass to exist for this caller.

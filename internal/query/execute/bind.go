@@ -31,6 +31,7 @@ type Invocation struct {
 	layout   *layout.Layout
 	request  connection.Request
 	narrowed bind.Narrowed
+	via      *bind.Via
 	// resolved holds the outcome of narrowed, which is worked out once however many levels load.
 	resolved struct {
 		once  sync.Once
@@ -127,7 +128,7 @@ func (b *Binder) bindLookup(in *Invocation) (err error) {
 func (b *Binder) bindPage(in *Invocation, overrides Overrides) (int, error) {
 	step := in.Step
 	page, err := b.Caller.Page(step.Connection, b.arguments(step.Syntax, overrides), overrides.Conditions)
-	in.request, in.narrowed = page.Request, page.Narrowed
+	in.request, in.narrowed, in.via = page.Request, page.Narrowed, page.Via
 	if err != nil {
 		return 0, err
 	}

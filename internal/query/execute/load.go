@@ -113,7 +113,7 @@ func (l *Level) loadPages(ctx context.Context, parents []connection.Parent, narr
 	request.Parents = parents
 	request.Narrow = narrow
 	start := time.Now()
-	pages := in.layout.Pages(ctx, &request)
+	pages := in.pages(ctx, &request)
 	took := time.Since(start)
 
 	l.parts = in.layout.Parts
@@ -130,6 +130,21 @@ func (l *Level) loadPages(ctx context.Context, parents []connection.Parent, narr
 		observer.Page(ctx, name, took, len(p.Edges), len(p.Missing) > 0, p.Err)
 	}
 	return results
+}
+
+func (in *Invocation) pages(ctx context.Context, request *connection.Request) []connection.Page {
+	if in.via == nil {
+		return in.layout.Pages(ctx, request)
+	}
+	var errs []error
+	request.Parents, errs = in.via.Follow(ctx, request.Parents, request.Keys)
+	pages := in.layout.Pages(ctx, request)
+	for i, err := range errs {
+		if err != nil {
+			pages[i] = connection.Page{Err: err}
+		}
+	}
+	return pages
 }
 
 func (l *Level) lookUp(ctx context.Context, parents []connection.Parent, narrow []connection.Narrowing) []Result {

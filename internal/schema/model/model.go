@@ -200,6 +200,8 @@ type Target struct {
 	Name    string
 	Members []Member
 	Through *Through
+	// Via holds the paths of relations that lead from a parent to its rows. The members then have no Match.
+	Via [][]*Field
 }
 
 // Parts yields each table of each member, with the index of its member.
