@@ -17,24 +17,7 @@ func texts(c *sqlsource.Column, collation string) {
 	if !slices.Contains(byteOrders, collation) {
 		ownOrder(c, "it has the collation "+collation+"; give the column utf8mb4_0900_bin, or on MariaDB utf8mb4_nopad_bin")
 		c.Spelled = spelledIn(collation)
-		seeks := !strings.HasSuffix(collation, "_bin")
-		c.Prefix = func(w *sqlsource.Writer, column, prefix string) {
-			if exactPrefix(w, column, prefix); seeks {
-				w.SQL(" AND ", column, " LIKE ").Bind("", connection.TextValue(escapeLike.Replace(prefix)+"%")).SQL(" ESCAPE '!'")
-			} else {
-				binaryRange(w, column, prefix)
-			}
-		}
-	}
-}
-
-// binaryRange seeks in a _bin collation, by the ASCII that a prefix starts with. Padding puts "b\t"
-// before "b", so the range for "b" starts at "a~".
-func binaryRange(w *sqlsource.Writer, column, prefix string) {
-	ascii := prefix[:len(prefix)-len(strings.TrimLeftFunc(prefix, func(r rune) bool { return ' ' < r && r < '~' }))]
-	if end, ok := sqlsource.Successor(ascii); ok {
-		start := ascii[:len(ascii)-1] + string(rune(ascii[len(ascii)-1]-1)) + "~"
-		w.SQL(" AND ", column, " > ").Bind("", connection.TextValue(start)).SQL(" AND ", column, " < ").Bind("", connection.TextValue(end))
+		c.Prefix = prefixIn(collation, lengthOf(c.Info.Type))
 	}
 }
 
@@ -49,12 +32,6 @@ func fitText(v connection.Value) sqlsource.Fitted {
 		return sqlsource.Fitted{Place: sqlsource.Nowhere}
 	}
 	return sqlsource.Fitted{Value: v}
-}
-
-var escapeLike = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
-
-func exactPrefix(w *sqlsource.Writer, column, prefix string) {
-	w.SQL("LEFT(", utf8Bytes.Of(column), ", ").Int(len(prefix)).SQL(") = ").Bind("", connection.BytesValue([]byte(prefix)))
 }
 
 // utf8Bytes gives text as bytes, which no collation applies to.
