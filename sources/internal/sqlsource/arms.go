@@ -141,6 +141,8 @@ func (a arm) nullness(c *Column) operator {
 type branch struct {
 	tests []test
 	arms  []arm
+	// query, if set, replaces that of the read. It has other columns for the same keys.
+	query *query
 }
 
 // nullness is as for an arm, where all of the branch's arms agree.
@@ -155,15 +157,15 @@ func (b *branch) nullness(c *Column) operator {
 // maxRanges is the most combinations of IN values that each get a seek of their own.
 const maxRanges = 100
 
-// branches splits a read into SELECTs that each follow the index. The pins are its tests of Match.
-func (q *query) branches(d *Dialect, read *connection.Read, pins []test) []branch {
+// usualBranches is [query.branches] for rows whose Booleans are 0 or 1.
+func (q *query) usualBranches(d *Dialect, read *connection.Read, pins []test) []branch {
 	tests, after, ok := q.narrow(slices.Concat(pins, q.tests), read)
 	if !ok {
 		return nil
 	}
 	if !q.merges(d) {
 		if arms := beyond(q.keys, after, tests, d.RowValues); len(arms) > 0 {
-			return []branch{{tests, arms}}
+			return []branch{{tests: tests, arms: arms}}
 		}
 		return nil
 	}
@@ -183,7 +185,7 @@ func (q *query) branches(d *Dialect, read *connection.Read, pins []test) []branc
 				return d.Ors && !q.table.NoOrs && (lead < 0 || b.nullness(q.keys[lead].column) == a.nullness(q.keys[lead].column))
 			})
 			if i < 0 {
-				branches = append(branches, branch{tests, []arm{a}})
+				branches = append(branches, branch{tests: tests, arms: []arm{a}})
 			} else {
 				branches[first+i].arms = append(branches[first+i].arms, a)
 			}

@@ -1,6 +1,9 @@
 package sqlsource
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/riffle-graphql/riffle/connection"
 )
 
@@ -94,4 +97,15 @@ func (c *Column) forEquality(claims bool) *Column {
 // bySpelling reports whether tests of equality go through Spelled.
 func (c *Column) bySpelling() bool {
 	return c.Spelled != nil && (c.AlwaysSpelled || c.claimed && c.Info.Kind == connection.Text)
+}
+
+// hidesRankOf reports whether a value may be a label of an enum that MySQL's catalog spells with a question mark.
+func (c *Column) hidesRankOf(v connection.Value) bool {
+	masked := strings.Map(func(r rune) rune {
+		if r > 0xFFFF {
+			return '?'
+		}
+		return r
+	}, v.String())
+	return c.FitEqual != nil && masked != v.String() && c.fit(v).Place == Nowhere && slices.Contains(c.Info.Enum, masked)
 }

@@ -23,6 +23,7 @@ const (
 	notAmong   operator = "NOT IN"
 	startsWith operator = "prefix"
 	contains   operator = "contains"
+	verbatim   operator = "verbatim" // the column's Test writes all of it
 	never      operator = "FALSE"
 )
 

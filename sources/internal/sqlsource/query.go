@@ -38,6 +38,8 @@ type query struct {
 	link     *link
 	shape    shape
 	path     *path
+	// odd holds a query for each Boolean that the index is searched by, whose odd rows are read apart.
+	odd []oddRows
 	// empty is true if no row can pass the tests.
 	empty  bool
 	opaque int
@@ -119,8 +121,11 @@ func (s *Source) resolve(ctx context.Context, from *connection.Query) (*query, e
 	q.operands = r.operands
 	q.settle()
 	r.outline(q, from)
-	q.path, err = s.path(ctx, &q.shape)
-	return q, err
+	if q.path, err = s.path(ctx, &q.shape); err != nil {
+		return nil, err
+	}
+	q.settleBooleans(s.dialect)
+	return q, nil
 }
 
 func (r *resolver) through(q *query, from *connection.Query) {
@@ -187,6 +192,8 @@ func (r *resolver) tests(t *Table, conditions []connection.Condition) []test {
 			r.err = fmt.Errorf("%s of %s is not a list", cond.Column, t.Info.Name)
 		case len(cond.Values) == 0: // as Explain may be given
 			tests = append(tests, test{column: c, op: never})
+		case comparisons[cond.Op].isRange() && c.hidesRankOf(cond.Values[0]):
+			r.err = connection.Errorf(connection.BadUserInput, "the database does not say where a label with an emoji stands in its enum; filter by equality instead")
 		default:
 			tests = appendTests(tests, c, cond)
 		}

@@ -114,6 +114,11 @@ func (p *page) merge(joiner string, eager bool) {
 
 // branch writes one limited SELECT. A number above 0 becomes its last column, _n.
 func (p *page) branch(b *branch, final bool, number int) {
+	if b.query != nil {
+		own := *p
+		own.q = b.query
+		p = &own
+	}
 	p.SQL("SELECT ")
 	p.columns(b, final)
 	if number > 0 {

@@ -98,4 +98,10 @@ func TestMySQLEnumsEqualByLabel(t *testing.T) {
 	} {
 		same(t, fmt.Sprint(c.op, c.labels), idsWhere(t, s, "notes", where("org", c.op, c.labels...)), c.want)
 	}
+	// The catalog hides an emoji, and so its rank.
+	for _, q := range []*query{{Table: "notes", Order: orderBy("org, id")}, {Table: "notes", Order: orderBy("id"), Where: where("org", connection.Gt, text("😀"))}} {
+		if rows, err := s.Fetch(t.Context(), []read{{Query: q, Limit: 9}}); err == nil {
+			t.Errorf("an order by rank gives %v", rows)
+		}
+	}
 }
