@@ -56,3 +56,16 @@ func (c *cache[K, V]) forget(key K) {
 	defer c.mu.Unlock()
 	delete(c.m, key)
 }
+
+// keysOf lists the keys whose values pass a test.
+func (c *cache[K, V]) keysOf(test func(V) bool) []K {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	var keys []K
+	for key, v := range c.m {
+		if test(v) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}

@@ -147,9 +147,9 @@ func (r *resolver) typeOf(t *Table, use sqlclause.Use) (*Column, error) {
 		if c := r.dialect.castType(use.Type); c != nil {
 			return c, nil
 		}
-		return r.operand(t, sqlclause.Operand{SQL: "CAST(NULL AS " + use.Type + ")"})
+		return r.operand(t, sqlclause.Operand{SQL: "CAST(NULL AS " + use.Type + ")"}, use.Limit)
 	case sqlclause.Compared:
-		c, err := r.operand(t, use.Operand)
+		c, err := r.operand(t, use.Operand, use.Limit)
 		switch {
 		case c == nil || c.Stored != connection.JSON:
 			return c, err
@@ -161,7 +161,7 @@ func (r *resolver) typeOf(t *Table, use sqlclause.Use) (*Column, error) {
 }
 
 // operand resolves what a value is compared with. It returns nil if that has no one type for a value to fit.
-func (r *resolver) operand(t *Table, o sqlclause.Operand) (*Column, error) {
+func (r *resolver) operand(t *Table, o sqlclause.Operand, limit sqlclause.Limit) (*Column, error) {
 	t, from, err := r.locateOperand(t, o)
 	if err != nil {
 		return nil, err
@@ -175,10 +175,14 @@ func (r *resolver) operand(t *Table, o sqlclause.Operand) (*Column, error) {
 		return nil, err
 	}
 	r.operands = append(r.operands, operand{t, confirmed})
-	if confirmed == c.mixed { // its Fit is for an expression over the column, and the clause has the column itself
-		return &Column{Info: c.Info, Type: Type{Stored: c.Stored, Fit: FitAny}}, nil
+	switch {
+	case confirmed != c.mixed:
+		return confirmed, nil
+	case c.Info.Kind == c.Stored && limit == sqlclause.NoLimit: // it holds both numbers and text, and either may be equal
+		return nil, nil
 	}
-	return confirmed, nil
+	// The Fit of a mixed column is for an expression over it, and the clause has the column itself.
+	return &Column{Info: c.Info, Type: Type{Stored: c.Stored, Fit: FitAny}}, nil
 }
 
 // operand is a column that a clause compares with a value, and its table, which may be that of a subquery.

@@ -32,10 +32,10 @@ func (s *Source) fetchCurrent(ctx context.Context, reads []connection.Read) ([]c
 		case isOutdated && try == maxFetches:
 			return nil, connection.Errorf(connection.SourceUnavailable, "%s", changed)
 		case isOutdated:
-			err = s.renewTables(ctx, reads, func(t *Table) bool { return slices.Contains(changed, t) })
+			err = s.renewTables(ctx, s.tables.keysOf(func(t *Table) bool { return slices.Contains(changed, t) }))
 		case errors.Is(err, ErrStale) && !failedBefore && try < maxFetches:
 			failedBefore = true
-			err = s.renewTables(ctx, reads, func(*Table) bool { return true })
+			err = s.renewTables(ctx, tableNames(reads))
 		default:
 			return rows, err
 		}
@@ -45,8 +45,7 @@ func (s *Source) fetchCurrent(ctx context.Context, reads []connection.Read) ([]c
 	}
 }
 
-// renewTables describes anew those tables of some reads that it is told to.
-func (s *Source) renewTables(ctx context.Context, reads []connection.Read, wanted func(*Table) bool) error {
+func tableNames(reads []connection.Read) []string {
 	var names []string
 	for i := range reads {
 		names = append(names, reads[i].Query.Table)
@@ -55,8 +54,13 @@ func (s *Source) renewTables(ctx context.Context, reads []connection.Read, wante
 		}
 	}
 	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		if t, ok := s.tables.get(name); ok && wanted(t) {
+	return slices.Compact(names)
+}
+
+// renewTables describes some tables anew.
+func (s *Source) renewTables(ctx context.Context, names []string) error {
+	for _, name := range names {
+		if t, ok := s.tables.get(name); ok {
 			// After ErrStale, the next try says what is wrong, if anything still is.
 			if err := s.renew(ctx, name, t); err != nil && !errors.Is(err, ErrStale) {
 				return err
@@ -176,7 +180,7 @@ func (q *query) withWholeLists() *query {
 
 func (g *group) isLookUp() bool {
 	q := g.q
-	return len(q.keys) == 0 && len(q.match) == 1 && q.match[0].Keyed && q.link == nil && q.path.single &&
+	return len(q.keys) == 0 && len(q.match) == 1 && q.match[0].Keyed && q.link == nil && q.path.single && len(q.odd) == 0 &&
 		!g.read.CountOnly && len(g.read.Before.Values) == 0
 }
 

@@ -118,10 +118,16 @@ func checksOf(groups []*group) ([]check, error) {
 }
 
 func (q *query) tables() []*Table {
-	if q.link == nil {
-		return []*Table{q.table}
+	tables := []*Table{q.table}
+	if q.link != nil {
+		tables = append(tables, q.link.table)
 	}
-	return []*Table{q.table, q.link.table}
+	for _, o := range q.operands {
+		if !slices.Contains(tables, o.table) {
+			tables = append(tables, o.table)
+		}
+	}
+	return tables
 }
 
 // compared lists the columns that a query sorts by or tests.
@@ -133,6 +139,9 @@ func (q *query) compared() []*Column {
 	}
 	for _, t := range tests {
 		columns = append(columns, t.column)
+	}
+	for _, o := range q.operands {
+		columns = append(columns, o.column)
 	}
 	return columns
 }

@@ -221,3 +221,48 @@ func TestClaimsSeek(t *testing.T) {
 		}
 	})
 }
+
+func TestAClaimFollowsAChangeOfTypeInASubquery(t *testing.T) {
+	t.Parallel()
+	db := testdb.MySQL(t)
+	loadPosts(t, db)
+	db.Exec(t, "ALTER TABLE members MODIFY member varchar(20)")
+	s := open(t, db)
+	r := postsWhere(rule(t, "id IN (SELECT post FROM members WHERE member = :x)", `"7f3a"`))
+	same(t, "as text", lastColumn(fetch(t, s, r)), "")
+	db.Exec(t, "ALTER TABLE members MODIFY member bigint")
+	same(t, "as a number", lastColumn(fetch(t, s, r)), "")
+}
+
+func TestClaimsAgainstEnums(t *testing.T) {
+	t.Parallel()
+	for engine, script := range map[string]string{
+		"postgres": "CREATE TYPE role AS ENUM ('admin', 'guest'); CREATE TABLE posts (id integer PRIMARY KEY, role role)",
+		"mysql":    "CREATE TABLE posts (id integer PRIMARY KEY, role enum('admin', 'guest'), KEY (role))",
+	} {
+		db := testdb.New(t, engine)
+		db.Exec(t, script+"; INSERT INTO posts VALUES (1, 'admin'), (2, 'guest')")
+		s := open(t, db)
+		for claim, want := range map[string]string{`"guest"`: "2", `1`: "", `"1"`: "", `true`: "", `"owner"`: ""} {
+			r := postsWhere(rule(t, "role = :x", claim))
+			same(t, engine+" "+claim, lastColumn(fetch(t, s, r)), want)
+			r.Query.Order = orderBy("role, id")
+			same(t, engine+" "+claim+" by the index", lastColumn(fetch(t, s, r)), want)
+		}
+	}
+}
+
+func TestClaimsAgainstSQLitesLooseColumns(t *testing.T) {
+	t.Parallel()
+	db := testdb.SQLite(t)
+	db.Exec(t, `CREATE TABLE posts (id integer PRIMARY KEY, untyped, mixed, empty, expires DATETIME, doc JSON);
+		INSERT INTO posts VALUES (1, 7, 7, NULL, 1700000000, '{"level": 2}'), (2, 8, 'ann', NULL, 1800000000, '{"level": 5}')`)
+	s := open(t, db)
+	for _, c := range []struct{ sql, claim, want string }{
+		{"untyped = :x", `"7"`, "1"}, {"untyped < :x", `"a"`, ""}, {"mixed = :x", `7`, "1"}, {"mixed = :x", `"ann"`, "2"},
+		{"empty IS :x", `"ann"`, ""}, {"expires > :x", `1750000000`, "2"}, {"expires > :x", `"2025-01-01T00:00:00Z"`, "2"},
+		{"doc ->> 'level' <= :x", `"3"`, "1"}, {"doc ->> 'level' <= :x", `"top"`, ""},
+	} {
+		same(t, c.sql+" with "+c.claim, lastColumn(fetch(t, s, postsWhere(rule(t, c.sql, c.claim)))), c.want)
+	}
+}
