@@ -121,6 +121,8 @@ func TestClaimsOfEachType(t *testing.T) {
 		{"", ":x IS NULL", `null`, "1 2 3"}, {"", ":x IS NULL OR author = :x", `"a"`, ""}, {"", ":x IS NOT NULL", `[]`, "1 2 3"},
 		{"", "open = :x", `true`, "1"}, {"", "open = :x", `"false"`, "2 3"}, {"", "open = :x", `"no way"`, ""}, {"", "open = :x", `1`, "1"},
 		{"", ":x OR open", `true`, "1 2 3"}, {"", ":x OR open", `"1st"`, "1"}, {"", "NOT :x", `"a"`, ""}, {"", ":x", `7`, ""},
+		{"", "author = CASE WHEN :x THEN 1 ELSE 0 END", `true`, "3"}, {"", "lower(:x) = 'admin'", `"Admin"`, "1 2 3"},
+		{"mysql", "org = :x AND org = CAST(:x AS BINARY)", `"acme"`, "1"},
 		{"", ":x = TRUE", `true`, "1 2 3"}, {"", ":x IS TRUE", `"1st"`, ""}, {"mysql sqlite", ":x = 1", `true`, "1 2 3"},
 		{"", "price = :x", `1.5`, "1"}, {"", "price = :x", `"1.50"`, "1"}, {"", "price = :x", `1.501`, ""}, {"", "price = :x", `"free"`, ""},
 		{"", "price < :x", `10000`, "1 2 3"}, {"", "price >= :x", `1.501`, "2"},
