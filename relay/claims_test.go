@@ -6,8 +6,8 @@ import (
 
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testdb"
-	"github.com/riffle-graphql/riffle/internal/testsource"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testsource"
 	"github.com/riffle-graphql/riffle/relay"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
 var yes, no = connection.BoolValue(true), connection.BoolValue(false)

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
 // An index is searched by the weights of a collation, in which an emoji may be past the "highest" character,
