@@ -42,7 +42,7 @@ type Engine interface {
 	Probe(ctx context.Context, t *Table, where, orderBy string) (*Index, error)
 }
 
-// ErrStale marks a failure that a change to a table may have caused. Fetch then describes it anew, and tries once more.
+// ErrStale marks a failure that a change to a table may have caused. Fetch then describes it anew, and tries again.
 var ErrStale = errors.New("the statement does not match the database")
 
 // Stale returns an error that reads as err, and is also [ErrStale].

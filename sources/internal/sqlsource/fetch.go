@@ -8,7 +8,7 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 )
 
-// maxFetches allows for a table's first read, a change to it, a statement that the change broke, and a second change.
+// maxFetches allows for a table's first read, a change to it, and two statements that the change broke.
 const maxFetches = 5
 
 // Fetch implements [connection.Source]. If a table is not as it was described, Fetch describes it anew and reads again.
@@ -24,7 +24,8 @@ func (s *Source) Fetch(ctx context.Context, reads []connection.Read) ([]connecti
 }
 
 func (s *Source) fetchCurrent(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
-	failedBefore := false
+	// One change can break two statements in turn, so only the same failure twice in a row is final.
+	lastFailure := ""
 	for try := 1; ; try++ {
 		rows, err := s.fetch(ctx, reads)
 		changed, isOutdated := errors.AsType[outdated](err)
@@ -33,8 +34,8 @@ func (s *Source) fetchCurrent(ctx context.Context, reads []connection.Read) ([]c
 			return nil, connection.Errorf(connection.SourceUnavailable, "%s", changed)
 		case isOutdated:
 			err = s.renewTables(ctx, s.tables.keysOf(func(t *Table) bool { return slices.Contains(changed, t) }))
-		case errors.Is(err, ErrStale) && !failedBefore && try < maxFetches:
-			failedBefore = true
+		case errors.Is(err, ErrStale) && err.Error() != lastFailure && try < maxFetches:
+			lastFailure = err.Error()
 			err = s.renewTables(ctx, tableNames(reads))
 		default:
 			return rows, err

@@ -226,3 +226,15 @@ func TestAForeignPartitionWithNotNullGetsACaveat(t *testing.T) {
 		t.Errorf("got %+v", caveats)
 	}
 }
+
+// The statement for the enum fails first. Then so does the one for text, which was prepared in another collation.
+func TestAChangeThatBreaksTwoStatementsInTurn(t *testing.T) {
+	t.Parallel()
+	db := testdb.Postgres(t)
+	db.Exec(t, "CREATE TYPE level AS ENUM ('a', 'b'); CREATE TABLE items (id integer PRIMARY KEY, k text NOT NULL); INSERT INTO items VALUES (1, 'a'), (2, 'b')")
+	s, r := open(t, db), read{Query: &query{Table: "items", Order: orderBy("k, id")}, After: bound{Values: values(text("a"), integer(1))}, Limit: 9}
+	for _, change := range []string{`text COLLATE "C"`, "level USING k::level", `text COLLATE "POSIX"`} {
+		db.Exec(t, "ALTER TABLE items ALTER k TYPE "+change)
+		same(t, change, lastColumn(fetch(t, s, r)), "2")
+	}
+}
