@@ -56,7 +56,7 @@ func (w *pager) fetch(ctx context.Context, tasks []task) error {
 		if err == nil {
 			continue
 		}
-		if refused, ok := errors.AsType[*Error](err); ok && (refused.Code == BadUserInput || refused.Code == CursorMismatch) {
+		if refused, ok := errors.AsType[*Error](err); ok && (refused.Code == BadUserInput || refused.Code == CursorMismatch || refused.Code == QueryTooCostly) {
 			return refused
 		}
 		if w.failures == nil {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/compose"
 )
 
 // FirstContact is the least time that a source gets to answer at start-up, when it may be waking.
@@ -52,7 +53,7 @@ func NewSet(names []string, sources map[string]connection.Source, options Option
 	for _, name := range names {
 		if source := sources[name]; source != nil {
 			s.guards[name] = New(name, source, cmp.Or(options.Timeouts[name], options.Timeout), options.Observer)
-			s.all[name] = s.guards[name]
+			s.all[name] = compose.Wrap(s.guards[name])
 		}
 	}
 	return s
