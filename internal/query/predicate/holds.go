@@ -16,37 +16,57 @@ type Row interface {
 	Table(name string) ([]Row, error)
 }
 
-// Holds reports whether a row passes a predicate. It replaces each leaf by its outcome, which leaves a constant.
+// Holds reports whether a row passes a predicate. It tests operands in order, and stops at one that decides.
 func Holds(p connection.Predicate, row Row) (bool, error) {
-	outcome, err := Rewrite(p, func(leaf connection.Predicate) (connection.Predicate, error) {
-		switch leaf := leaf.(type) {
-		case connection.Condition:
-			v, err := row.Value(leaf.Column)
-			return Constant(err == nil && leaf.Holds(v)), err
-		case connection.Exists:
-			found, err := exists(leaf, row)
-			return Constant(found), err
-		default:
-			return False, ErrSQL
+	switch p := p.(type) {
+	case nil:
+		return true, nil
+	case connection.And:
+		failed, err := anyGives(false, p, row)
+		return err == nil && !failed, err
+	case connection.Or:
+		return anyGives(true, p, row)
+	case connection.Not:
+		passes, err := Holds(p.Operand, row)
+		return err == nil && !passes, err
+	case connection.Condition:
+		v, err := row.Value(p.Column)
+		return err == nil && p.Holds(v), err
+	case connection.Exists:
+		return exists(p, row)
+	default:
+		return false, ErrSQL
+	}
+}
+
+// anyGives reports whether any of the operands has that outcome for the row.
+func anyGives(outcome bool, operands []connection.Predicate, row Row) (bool, error) {
+	for _, p := range operands {
+		passes, err := Holds(p, row)
+		if err != nil {
+			return false, err
 		}
-	})
-	return err == nil && IsTrue(outcome), err
+		if passes == outcome {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 func exists(e connection.Exists, row Row) (bool, error) {
-	related := []connection.Predicate{e.Where}
+	var where connection.And
 	for i, from := range e.From {
 		v, err := row.Value(from)
 		if err != nil || v.IsNull() {
 			return false, err
 		}
-		related = append(related, Test(e.To[i], connection.Eq, v))
+		where = append(where, Test(e.To[i], connection.Eq, v))
 	}
+	where = append(where, e.Where) // last, so that only related rows are put to it
 	candidates, err := row.Table(e.Table)
 	if err != nil {
 		return false, err
 	}
-	where := All(related...)
 	for _, candidate := range candidates {
 		passes, err := Holds(where, candidate)
 		if passes || err != nil {
