@@ -118,9 +118,18 @@ func (b *builder) publicDocument(drop func(*ast.Directive) bool) *ast.SchemaDocu
 		})
 	})
 	doc.Definitions = slices.DeleteFunc(doc.Definitions, func(def *ast.Definition) bool {
-		return def.Kind == ast.Object && len(def.Fields) == 0 && (def.Name != b.query.Name || b.Federation)
+		isEmpty := def.Kind == ast.Object && len(def.Fields) == 0 && (def.Name != b.query.Name || b.Federation)
+		return isEmpty || b.pagesOverHiddenType(def)
 	})
 	return doc
+}
+
+// pagesOverHiddenType reports whether def is a connection or an edge of a type that clients cannot see.
+// Only a @hidden field returns one, as a step for paths.
+func (b *builder) pagesOverHiddenType(def *ast.Definition) bool {
+	edge := b.fieldType(def.Name, "edges", def.Name)
+	node := b.defs[b.fieldType(edge, "node", "")]
+	return b.served[def.Name] && node != nil && isAllHidden(node)
 }
 
 func copyEach[S ~[]*T, T any](items S, change func(*T)) S {

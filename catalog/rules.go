@@ -57,8 +57,8 @@ func (b *builder) checkField(def *ast.Definition, field *ast.FieldDefinition) {
 	}
 	if u, ok := find(field.Directives, "paginate"); !ok {
 		b.checkDefined(field.Type.Name(), field.Position)
-	} else if node := b.defs[b.nodeName(field, u)]; node != nil && isAllHidden(node) {
-		b.add(field.Position, "every field of %s is @hidden, so clients cannot see it; show one of them, or remove %s.%s", node.Name, def.Name, field.Name)
+	} else if node := b.defs[b.nodeName(field, u)]; node != nil && isAllHidden(node) && !isHidden(field) {
+		b.add(field.Position, "every field of %s is @hidden, so clients cannot see it; show one of them, or hide %s.%s", node.Name, def.Name, field.Name)
 	}
 	switch named := b.defs[field.Type.Name()]; {
 	case named == nil:
