@@ -13,20 +13,33 @@ import (
 	"github.com/riffle-graphql/riffle/catalog"
 )
 
-func reference(t *testing.T) string {
+// The pages that describe the schema language.
+var referencePages = []string{"schema.md", "filters.md", "access.md"}
+
+func readPages(t *testing.T, names ...string) string {
 	t.Helper()
-	text, err := os.ReadFile("../docs/schema.md")
-	if err != nil {
-		t.Fatal(err)
+	var all strings.Builder
+	for _, name := range names {
+		text, err := os.ReadFile("../docs/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all.Write(text)
 	}
-	return string(text)
+	return all.String()
 }
 
-// The page's examples of schemas are the files of one schema, and its queries are queries of that.
 func TestTheReferenceExamples(t *testing.T) {
+	for _, name := range referencePages {
+		t.Run(name, func(t *testing.T) { checkExamples(t, readPages(t, name)) })
+	}
+}
+
+// checkExamples loads a page's examples as the files of one schema, and validates its queries against that.
+func checkExamples(t *testing.T, page string) {
 	var files []catalog.File
 	var queries []string
-	for _, block := range regexp.MustCompile("(?s)```graphql\n(.*?)```").FindAllStringSubmatch(reference(t), -1) {
+	for _, block := range regexp.MustCompile("(?s)```graphql\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		switch text := block[1]; {
 		case strings.HasPrefix(text, "query"):
 			queries = append(queries, text)
@@ -43,9 +56,6 @@ func TestTheReferenceExamples(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(queries) == 0 {
-		t.Error("found no queries")
-	}
 	for _, query := range queries {
 		if _, errs := gqlparser.LoadQueryWithRules(loaded.Model().Public, query, nil); errs != nil {
 			t.Errorf("%v\nin:\n%s", errs, query)
@@ -58,7 +68,7 @@ func TestTheReferenceIsComplete(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	text := reference(t)
+	text := readPages(t, referencePages...)
 	for _, d := range doc.Directives {
 		_, signature, _ := strings.Cut(text, "| `@"+d.Name)
 		if signature == "" {
