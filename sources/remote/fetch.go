@@ -15,10 +15,11 @@ import (
 const parallel = 8
 
 // maxReadsBytes leaves room in a request for what surrounds the reads.
-const maxReadsBytes = maxRequestBytes - 64
+const maxReadsBytes = maxRequestBytes - 128
 
-// Fetch implements [connection.Source]. It makes as few requests as the service allows, in parallel.
-func (s *Source) Fetch(ctx context.Context, reads []connection.Read) (answers []connection.Rows, err error) {
+// fetch sends reads as they are. It fails with errFeature, and sends nothing, if one needs a feature that the
+// service does not declare.
+func (s *Source) fetch(ctx context.Context, reads []connection.Read) (answers []connection.Rows, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -77,6 +78,9 @@ func pack(reads []connection.Read, service *description) ([]*batch, error) {
 		if q.body == nil {
 			continue
 		}
+		if !service.Features.hasAll(q.uses) {
+			return nil, errFeature
+		}
 		if last == nil || !last.hasRoom(q, service) {
 			last = &batch{}
 			batches = append(batches, last)
@@ -130,7 +134,11 @@ func (s *Source) walk(ctx context.Context, read connection.Read, service *descri
 }
 
 func (s *Source) post(ctx context.Context, questions ...*question) ([]connection.Rows, error) {
-	body := fmt.Appendf(nil, `{"version":%d,"reads":[`, version)
+	body := fmt.Appendf(nil, `{"version":%d,`, version)
+	if used := featuresOf(questions); len(used) > 0 {
+		body = fmt.Appendf(body, `"features":%s,`, marshal(used))
+	}
+	body = append(body, `"reads":[`...)
 	for i, q := range questions {
 		if i > 0 {
 			body = append(body, ',')
@@ -142,4 +150,13 @@ func (s *Source) post(ctx context.Context, questions ...*question) ([]connection
 		return nil, err
 	}
 	return decodeReply(reply, questions)
+}
+
+// featuresOf returns the features that a request uses.
+func featuresOf(questions []*question) features {
+	var used features
+	for _, q := range questions {
+		used = featuresAmong(append(used, q.uses...))
+	}
+	return used
 }

@@ -25,10 +25,14 @@ const (
 	handlerMaxRows       = 50_000
 	handlerMaxKeys       = 16
 	handlerMaxConditions = 100
+	// handlerMaxNodes counts the conditions of a read at every depth, with the ANDs, ORs and NOTs among them.
+	handlerMaxNodes = 2000
+	handlerMaxDepth = 32
 )
 
 // Handler serves the listed tables and columns of a source, and nothing else, at whatever path it is
 // mounted on. It takes no SQL from callers. It does not authenticate them: wrap it in what does.
+// It offers the features "filter" and "substring" if the source declares those capabilities.
 //
 // A request may have 1 MiB, 1,000 reads, and limits that add up to 50,000 rows. The source's errors go
 // to the default [slog] logger, and callers learn only that it failed.
@@ -64,8 +68,10 @@ func (h *handler) describe(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	respond(w, http.StatusOK, description{Version: version, MaxReads: handlerMaxReads, MaxRows: handlerMaxRows})
+	respond(w, http.StatusOK, description{Version: version, MaxReads: handlerMaxReads, MaxRows: handlerMaxRows, Features: h.features()})
 }
+
+func (h *handler) features() features { return featuresAmong(connection.CapabilitiesOf(h.source)) }
 
 func (h *handler) read(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
@@ -73,7 +79,12 @@ func (h *handler) read(w http.ResponseWriter, r *http.Request) {
 		respond(w, http.StatusRequestEntityTooLarge, wireError{fmt.Sprintf("the body must be whole, and at most %d bytes", maxRequestBytes)})
 		return
 	}
-	reads, err := h.exposed.decodeRequest(body)
+	message, err := parseRequest(body, h.features())
+	if err != nil {
+		respond(w, http.StatusBadRequest, wireError{err.Error()})
+		return
+	}
+	reads, err := h.exposed.decodeReads(message)
 	if err != nil {
 		respond(w, http.StatusBadRequest, wireError{err.Error()})
 		return
@@ -83,7 +94,7 @@ func (h *handler) read(w http.ResponseWriter, r *http.Request) {
 		respondFailure(r.Context(), w, err)
 		return
 	}
-	respond(w, http.StatusOK, map[string][]wireResult{"results": results})
+	respond(w, http.StatusOK, wireReply{Features: featuresAmong(message.Features), Results: results})
 }
 
 func (h *handler) fetch(ctx context.Context, reads []connection.Read) ([]wireResult, error) {

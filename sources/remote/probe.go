@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/predicate"
 )
 
 // ErrInconclusive marks what [Source.Probe] could not tell, because the table has too few rows or
@@ -25,12 +26,14 @@ const (
 // wrong: at most one error for each topic, such as "ties" or "precision".
 //
 // It judges by the service's own rows at each end of the order. The columns of q.Match, and the columns
-// and ops of q.Where, are tried with values from those rows; the values in q are ignored.
+// and ops of q.Where, are tried with values from those rows; the values in q are ignored. Of the protocol's
+// features, it tries those that the service declares.
 func (s *Source) Probe(ctx context.Context, q *connection.Query) []error {
 	if err := s.Ping(ctx); err != nil {
 		return []error{withCause(err)}
 	}
-	p := &prober{source: s, given: q, timeDigits: cmp.Or(s.service.Load(), &description{}).timeDigits()}
+	service := cmp.Or(s.service.Load(), &description{})
+	p := &prober{source: s, given: q, timeDigits: service.timeDigits(), features: service.Features}
 	if len(q.Order) == 0 {
 		return []error{fmt.Errorf("%w: a probe needs an order", ErrInconclusive)}
 	}
@@ -60,6 +63,7 @@ type prober struct {
 	source     *Source
 	given      *connection.Query
 	timeDigits int
+	features   features
 	topics     []string
 	faults     []error
 }
@@ -85,7 +89,7 @@ type window struct {
 }
 
 func (p *prober) rows(ctx context.Context, read connection.Read) ([][]connection.Value, error) {
-	answers, err := p.source.Fetch(ctx, []connection.Read{read})
+	answers, err := p.source.fetch(ctx, []connection.Read{read})
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +143,8 @@ func (p *prober) trials(ctx context.Context, w *window) {
 	if len(w.rows) == 0 {
 		return
 	}
-	for _, t := range slices.Concat(w.limitTrials(), w.boundTrials(), w.precisionTrials(p.timeDigits), w.conditionTrials(p.given)) {
+	trials := slices.Concat(w.limitTrials(), w.boundTrials(), w.precisionTrials(p.timeDigits), w.conditionTrials(p.given), w.featureTrials(p.features))
+	for _, t := range trials {
 		if slices.Contains(p.topics, t.topic) {
 			continue
 		}
@@ -156,7 +161,7 @@ func (p *prober) trials(ctx context.Context, w *window) {
 // try blames the service only if the window is the same after a wrong answer as it was before.
 func (p *prober) try(ctx context.Context, w *window, t trial) error {
 	for range 3 {
-		answers, err := p.source.Fetch(ctx, t.reads)
+		answers, err := p.source.fetch(ctx, t.reads)
 		if err != nil {
 			return err
 		}
@@ -220,7 +225,8 @@ func admits(read connection.Read, row []connection.Value) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(q.Where, func(c connection.Condition) bool { return !c.Holds(row[slices.Index(columnsOf(q), c.Column)]) })
+	passes := predicate.Compile(predicate.OfQuery(q), func(c connection.Column) int { return slices.Index(columnsOf(q), c) })
+	return passes(row)
 }
 
 // checkEnd looks for a silent cap on the limit, which would pass for the end of the list.

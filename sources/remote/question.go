@@ -7,23 +7,31 @@ import (
 	"slices"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/predicate"
 )
 
 // question is a read as a service gets it, with what is needed to check and decode the answer.
 type question struct {
 	read connection.Read
 	body json.RawMessage // nil if no row can match
+	// uses holds the features that body needs.
+	uses features
 	// asked are the columns of the service's rows, and cells those of Riffle's.
 	asked, cells []connection.Column
-	where        []connection.Condition
-	timeDigits   int
+	// checks are the conditions that each row of the answer is held to. They take the values of the columns tested.
+	checks     []check
+	tested     []connection.Column
+	timeDigits int
+}
+
+// check is one entry of a read's where.
+type check struct {
+	name   string // for messages
+	passes func(tested []connection.Value) bool
 }
 
 func newQuestion(read connection.Read, timeDigits int) (*question, error) {
 	query := read.Query
-	if query.Filter != nil {
-		return nil, errors.New("a service takes only conditions that all apply")
-	}
 	if len(query.SQL) > 0 || query.Through != nil {
 		return nil, errors.New("a service takes neither SQL nor link tables")
 	}
@@ -33,46 +41,107 @@ func newQuestion(read connection.Read, timeDigits int) (*question, error) {
 		q.cells = append(q.cells, q.ask(key.Column))
 		wire.Order = append(wire.Order, wireKey{key.Column.String(), key.Descending, key.NullsFirst})
 	}
-	conditions := conditionsOf(read)
-	for i := range conditions {
-		conditions[i].Column = q.ask(conditions[i].Column)
+	where, err := predicate.Rewrite(predicateOf(read), q.askCondition)
+	if err != nil {
+		return nil, err
 	}
 	if !read.CountOnly || len(q.asked) == 0 {
 		q.askColumns(query.Columns)
 	}
 	for _, c := range q.asked {
-		if c.SQL != "" || c.Kind == connection.Null {
+		if c.SQL != "" || c.Derived != nil || c.Kind == connection.Null {
 			return nil, fmt.Errorf("column %s of a service needs a name and a type, and no SQL", c)
 		}
 		wire.Columns = append(wire.Columns, describeColumn(c))
 	}
-	for _, c := range conditions {
-		c, possible := fitCondition(c, timeDigits)
-		if !possible {
-			return q, nil
-		}
-		q.where = append(q.where, c)
-		wire.Where = append(wire.Where, wireCondition{c.Column.String(), c.Op, encodeValues(c.Values, timeDigits)})
+	if predicate.IsFalse(where) {
+		return q, nil
 	}
-	var err error
-	if wire.After, err = fitBound(read.After, query.Order, 1, timeDigits); err != nil {
+	for _, conjunct := range predicate.Conjuncts(where) {
+		wire.Where = append(wire.Where, q.encodePredicate(conjunct))
+		q.addCheck(conjunct, wire.Where[len(wire.Where)-1])
+	}
+	wire.After, err = fitBound(read.After, query.Order, 1, timeDigits)
+	if err != nil {
 		return nil, err
 	}
-	if wire.Before, err = fitBound(read.Before, query.Order, -1, timeDigits); err != nil {
+	wire.Before, err = fitBound(read.Before, query.Order, -1, timeDigits)
+	if err != nil {
 		return nil, err
 	}
-	if q.body = marshal(wire); len(q.body) > maxReadsBytes {
-		return nil, connection.Errorf(connection.BadUserInput, "the filter is over the %d bytes that a service takes; send fewer values", maxRequestBytes)
+	q.body = marshal(wire)
+	if len(q.body) > maxReadsBytes {
+		refusal := connection.Errorf(connection.BadUserInput, "the filter is over the %d bytes that a service takes; send fewer values", maxRequestBytes)
+		refusal.Cause = errTooLarge
+		return nil, refusal
 	}
 	return q, nil
 }
 
-func conditionsOf(read connection.Read) []connection.Condition {
-	var conditions []connection.Condition
+// predicateOf returns all that the rows of a read must pass. The protocol has no Match, so that becomes conditions.
+func predicateOf(read connection.Read) connection.Predicate {
+	var all connection.And
 	for i, c := range read.Query.Match {
-		conditions = append(conditions, connection.Condition{Column: c, Op: connection.Eq, Values: read.Equal[i : i+1]})
+		all = append(all, predicate.Test(c, connection.Eq, read.Equal[i]))
 	}
-	return append(conditions, read.Query.Where...)
+	return append(all, predicate.OfQuery(read.Query))
+}
+
+// askCondition asks for the column that a leaf tests, and returns the leaf with values of that column's type.
+func (q *question) askCondition(leaf connection.Predicate) (connection.Predicate, error) {
+	c, ok := leaf.(connection.Condition)
+	if !ok {
+		return nil, errors.New("a service takes neither SQL nor tests of related rows")
+	}
+	c.Column = q.ask(c.Column)
+	c, possible := fitCondition(c, q.timeDigits)
+	if !possible {
+		return predicate.False, nil
+	}
+	return c, nil
+}
+
+// encodePredicate spells a tree whose leaves come from askCondition, and notes the features that it uses.
+func (q *question) encodePredicate(p connection.Predicate) wireCondition {
+	var wire wireCondition
+	var operands []connection.Predicate
+	switch p := p.(type) {
+	case connection.Condition:
+		if p.Op == connection.Substring {
+			q.uses = append(q.uses, connection.CanSubstring)
+		}
+		return wireCondition{Column: p.Column.String(), Op: p.Op, Values: encodeValues(p.Values, q.timeDigits)}
+	case connection.And:
+		wire.Op, operands = opAnd, p
+	case connection.Or:
+		wire.Op, operands = opOr, p
+	case connection.Not:
+		wire.Op, operands = opNot, []connection.Predicate{p.Operand}
+	}
+	q.uses = append(q.uses, connection.CanFilter)
+	for _, operand := range operands {
+		wire.Operands = append(wire.Operands, q.encodePredicate(operand))
+	}
+	return wire
+}
+
+// addCheck holds the answer's rows to a condition, unless it has a SUBSTRING. For letters beyond ASCII that op
+// follows the service's collation, so Riffle cannot tell a wrong row from a right one.
+func (q *question) addCheck(p connection.Predicate, wire wireCondition) {
+	if !predicate.Every(p, func(c connection.Condition) bool { return c.Op != connection.Substring }) {
+		return
+	}
+	name := string(wire.Op)
+	if wire.Column != "" {
+		name += fmt.Sprintf(" on column %q", wire.Column)
+	}
+	passes := predicate.Compile(p, func(c connection.Column) int {
+		if !slices.Contains(q.tested, c) {
+			q.tested = append(q.tested, c)
+		}
+		return slices.Index(q.tested, c)
+	})
+	q.checks = append(q.checks, check{name, passes})
 }
 
 // ask adds a column unless one of that name is asked for already, and returns the one that is.

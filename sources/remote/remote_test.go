@@ -127,7 +127,11 @@ func TestConformance(t *testing.T) {
 			})),
 	} {
 		t.Run(name, func(t *testing.T) {
-			if err := sourcetest.Check(t.Context(), serve(t, service), sourcetest.Through); err != nil {
+			source := serve(t, service)
+			if err := source.Ping(t.Context()); err != nil { // which learns the features to check
+				t.Fatal(err)
+			}
+			if err := sourcetest.Check(t.Context(), source, sourcetest.Through); err != nil {
 				t.Fatal(err)
 			}
 		})

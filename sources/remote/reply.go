@@ -26,10 +26,16 @@ func decodeDescription(body []byte) (*description, error) {
 
 func decodeReply(body []byte, questions []*question) ([]connection.Rows, error) {
 	var reply struct {
-		Results json.RawMessage `json:"results"`
+		Features features        `json:"features"`
+		Results  json.RawMessage `json:"results"`
 	}
 	if !utf8.Valid(body) || json.Unmarshal(body, &reply) != nil {
 		return nil, quoting(nonsense("its reply is not a JSON object in UTF-8"), body)
+	}
+	if used := featuresOf(questions); !reply.Features.hasAll(used) {
+		e := nonsense(`its reply does not repeat the request's "features", %s, so it may have ignored them`, marshal(used))
+		e.Cause = errFeature
+		return nil, e
 	}
 	results, ok := elements(reply.Results, len(questions))
 	if !ok || len(results) != len(questions) {
@@ -99,15 +105,8 @@ func (q *question) appendRow(cells []connection.Value, raw json.RawMessage) ([]c
 	if json.Unmarshal(raw, &row) != nil {
 		return nil, quoting(nonsense("a row is not a JSON object"), raw)
 	}
-	// A condition may be a restriction or a relation, and no later step would notice a stray row.
-	for _, c := range q.where {
-		v, err := decodeCell(row, c.Column)
-		if err != nil {
-			return nil, err
-		}
-		if !c.Holds(v) {
-			return nil, nonsense("it sent a row that fails the condition %s on column %q", c.Op, c.Column)
-		}
+	if err := q.checkRow(row); err != nil {
+		return nil, err
 	}
 	for i, c := range q.cells {
 		decode := decodeCell
@@ -126,6 +125,25 @@ func (q *question) appendRow(cells []connection.Value, raw json.RawMessage) ([]c
 		cells = append(cells, v)
 	}
 	return cells, nil
+}
+
+// checkRow fails if a row does not pass the read's conditions. One of them may be a restriction or a relation,
+// and no later step would notice a stray row.
+func (q *question) checkRow(row wireRow) error {
+	values := make([]connection.Value, len(q.tested))
+	for i, c := range q.tested {
+		var err error
+		values[i], err = decodeCell(row, c)
+		if err != nil {
+			return err
+		}
+	}
+	for _, c := range q.checks {
+		if !c.passes(values) {
+			return nonsense("it sent a row that fails the condition %s", c.name)
+		}
+	}
+	return nil
 }
 
 func decodeCell(row wireRow, c connection.Column) (connection.Value, error) {

@@ -10,37 +10,48 @@ import (
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/predicate"
 )
 
 // exposure holds the columns that a Handler serves, by table. No other name reaches its source.
 type exposure map[string][]string
 
-func (e exposure) decodeRequest(body []byte) ([]connection.Read, error) {
+// parseRequest checks what a request says of itself. offered holds the features that the Handler has.
+func parseRequest(body []byte, offered features) (request, error) {
 	var r request
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&r); err != nil {
-		return nil, fmt.Errorf("the body is not a request of version %d: %w", version, err)
+		return r, fmt.Errorf("the body is not a request of version %d: %w", version, err)
 	}
-	switch _, err := decoder.Token(); {
+	_, err := decoder.Token()
+	switch {
 	case !errors.Is(err, io.EOF):
-		return nil, errors.New("the body goes on after the request")
+		return r, errors.New("the body goes on after the request")
 	case r.Version != version:
-		return nil, fmt.Errorf("this service speaks version %d, not %d", version, r.Version)
+		return r, fmt.Errorf("this service speaks version %d, not %d", version, r.Version)
+	case !offered.hasAll(r.Features):
+		return r, fmt.Errorf("the request uses a feature that this service does not have; it has %q", offered)
 	case len(r.Reads) == 0 || len(r.Reads) > handlerMaxReads:
-		return nil, fmt.Errorf("a request has from 1 to %d reads", handlerMaxReads)
+		return r, fmt.Errorf("a request has from 1 to %d reads", handlerMaxReads)
 	}
-	reads, rows, shared := make([]connection.Read, len(r.Reads)), 0, map[string]*connection.Query{}
+	return r, nil
+}
+
+func (e exposure) decodeReads(r request) ([]connection.Read, error) {
+	reads := make([]connection.Read, len(r.Reads))
+	shared := map[string]*connection.Query{}
+	rows := 0
 	for i, wire := range r.Reads {
 		if wire.Limit < 1 || wire.Limit > handlerMaxRows-rows {
 			return nil, fmt.Errorf("each limit is at least 1, and together they are at most %d", handlerMaxRows)
 		}
 		rows += wire.Limit
-		read, err := e.decodeRead(wire)
+		read, err := e.decodeRead(wire, r.Features)
 		if err != nil {
 			return nil, fmt.Errorf("read %d: %w", i+1, err)
 		}
-		// Reads that share a Query can cost the source one statement.
+		// A source can answer all the reads that share a Query with one statement.
 		shape := shapeOf(wire)
 		if shared[shape] == nil {
 			shared[shape] = read.Query
@@ -63,7 +74,7 @@ func shapeOf(wire wireRead) string {
 	return string(marshal(shape))
 }
 
-func (e exposure) decodeRead(wire wireRead) (read connection.Read, err error) {
+func (e exposure) decodeRead(wire wireRead, used features) (read connection.Read, err error) {
 	switch {
 	case len(wire.Order) > handlerMaxKeys || len(wire.Where) > handlerMaxConditions:
 		return read, fmt.Errorf("a read has at most %d keys and %d conditions", handlerMaxKeys, handlerMaxConditions)
@@ -88,17 +99,21 @@ func (e exposure) decodeRead(wire wireRead) (read connection.Read, err error) {
 			q.Columns = append(q.Columns, columns[c.Name])
 		}
 	}
+	decoder := &whereDecoder{columns: columns, features: used}
 	for _, given := range wire.Where {
-		switch c, err := decodeCondition(given, columns[given.Column]); {
-		case err != nil:
-			return read, fmt.Errorf("the condition on %.60q %w", given.Column, err)
-		case c.Op == connection.Eq:
-			q.Match, read.Equal = append(q.Match, c.Column), append(read.Equal, c.Values[0])
-		default:
-			q.Where = append(q.Where, c)
+		p, err := decoder.decode(given, 1)
+		if err != nil {
+			return read, err
+		}
+		if c, ok := p.(connection.Condition); ok && c.Op == connection.Eq {
+			q.Match = append(q.Match, c.Column)
+			read.Equal = append(read.Equal, c.Values[0])
+		} else {
+			predicate.NarrowQuery(q, p)
 		}
 	}
-	if read.After, err = decodeBound(wire.After, q.Order); err != nil {
+	read.After, err = decodeBound(wire.After, q.Order)
+	if err != nil {
 		return read, err
 	}
 	read.Before, err = decodeBound(wire.Before, q.Order)
@@ -126,36 +141,6 @@ func (e exposure) decodeColumns(wire wireRead) (map[string]connection.Column, er
 		return nil, errors.New("a read names one or more columns, each once")
 	}
 	return columns, nil
-}
-
-func decodeCondition(wire wireCondition, column connection.Column) (connection.Condition, error) {
-	c := connection.Condition{Column: column, Op: wire.Op}
-	var suits, many bool
-	switch c.Op {
-	case connection.Eq, connection.Ne, connection.In, connection.Gt, connection.Gte, connection.Lt, connection.Lte, connection.Prefix:
-		suits, many = column.Kind != connection.List, c.Op == connection.In
-	case connection.Contains:
-		suits, many = column.Kind == connection.List, true
-	case connection.IsNull:
-		suits = true
-	}
-	switch {
-	case column.Kind == connection.Null:
-		return c, errors.New("needs that column among the columns")
-	case !suits:
-		return c, fmt.Errorf("cannot use the op %.20q", c.Op)
-	case len(wire.Values) == 0 || len(wire.Values) > 1 && !many:
-		return c, errors.New("needs one value, or for IN and CONTAINS one or more")
-	}
-	kind := operandKind(column, c.Op)
-	for _, raw := range wire.Values {
-		v, ok := decodeValue(raw, kind, connection.Null)
-		if !ok || v.IsNull() {
-			return c, fmt.Errorf("needs %s", spellings[kind])
-		}
-		c.Values = append(c.Values, v)
-	}
-	return c, nil
 }
 
 func decodeBound(wire *wireBound, order []connection.Key) (connection.Bound, error) {

@@ -89,7 +89,9 @@ func (w *window) conditionTrials(given *connection.Query) []trial {
 		used.reads = append(used.reads, w.testing(c, connection.Eq)...)
 	}
 	for _, c := range given.Where {
-		used.reads = append(used.reads, w.testing(c.Column, c.Op)...)
+		if c.Op != connection.Substring { // a feature, which has a trial of its own
+			used.reads = append(used.reads, w.testing(c.Column, c.Op)...)
+		}
 	}
 	trials := []trial{used}
 	first, last := given.Order[0].Column, given.Order[len(given.Order)-1].Column

@@ -20,10 +20,11 @@ const (
 
 // description answers a GET. Zeros stand for what the service left out.
 type description struct {
-	Version    int  `json:"version"`
-	MaxReads   int  `json:"maxReads,omitempty"`
-	MaxRows    int  `json:"maxRows,omitempty"`
-	TimeDigits *int `json:"timeDigits,omitempty"`
+	Version    int      `json:"version"`
+	MaxReads   int      `json:"maxReads,omitempty"`
+	MaxRows    int      `json:"maxRows,omitempty"`
+	TimeDigits *int     `json:"timeDigits,omitempty"`
+	Features   features `json:"features,omitempty"`
 }
 
 func (d *description) timeDigits() int {
@@ -34,8 +35,9 @@ func (d *description) timeDigits() int {
 }
 
 type request struct {
-	Version int        `json:"version"`
-	Reads   []wireRead `json:"reads"`
+	Version  int        `json:"version"`
+	Features features   `json:"features,omitempty"`
+	Reads    []wireRead `json:"reads"`
 }
 
 type wireRead struct {
@@ -61,11 +63,21 @@ type wireKey struct {
 	NullsFirst bool   `json:"nullsFirst"`
 }
 
+// wireCondition tests a column against values, or combines other conditions, which are its operands.
 type wireCondition struct {
-	Column string            `json:"column"`
-	Op     connection.Op     `json:"op"`
-	Values []json.RawMessage `json:"values"`
+	Column   string            `json:"column,omitempty"`
+	Op       connection.Op     `json:"op"`
+	Values   []json.RawMessage `json:"values,omitempty"`
+	Operands []wireCondition   `json:"operands,omitempty"`
 }
+
+// The ops that combine conditions. They go where other ops do, because a service must refuse an op that it does
+// not know, but may ignore a member.
+const (
+	opAnd connection.Op = "AND"
+	opOr  connection.Op = "OR"
+	opNot connection.Op = "NOT"
+)
 
 type wireBound struct {
 	Values    []json.RawMessage `json:"values"`
@@ -73,6 +85,11 @@ type wireBound struct {
 }
 
 type wireRow = map[string]json.RawMessage
+
+type wireReply struct {
+	Features features     `json:"features,omitempty"`
+	Results  []wireResult `json:"results"`
+}
 
 type wireResult struct {
 	Rows  []wireRow `json:"rows,omitzero"`
@@ -113,7 +130,7 @@ func operandKind(c connection.Column, op connection.Op) connection.Kind {
 	switch op {
 	case connection.IsNull:
 		return connection.Bool
-	case connection.Prefix:
+	case connection.Prefix, connection.Substring:
 		return connection.Text
 	case connection.Contains:
 		return c.Item
