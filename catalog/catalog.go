@@ -1,5 +1,5 @@
 // Package catalog turns an annotated GraphQL schema into the model that Riffle serves, and into the
-// public schema that clients see.
+// public schema that clients see. It is for applications and tools that load a schema at run time.
 //
 // [Load] reads the schema and reports all of its mistakes at once. [Catalog.Check] compares it with the
 // real tables and indexes. [Catalog.SDL] prints the public schema.
