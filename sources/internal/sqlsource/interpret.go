@@ -55,7 +55,9 @@ func (s *Source) interpret(ctx context.Context, t *Table, c Column, want connect
 		c = guessTimes(t, stored, samples)
 	case kind == connection.UUID:
 		c.guessUUIDs(t, samples)
-	case want.Path != "" || want.SQL == "" && kind == c.Stored && (untyped || kind == connection.Bytes):
+	case want.Path != "",
+		want.SQL == "" && kind == c.Stored && (untyped || kind == connection.Bytes),
+		want.SQL == "" && kind == connection.Bool && untyped: // where an old ORM may have left 't' and 'f'
 		c.guessStorageClass(t, want.Kind)
 	}
 	return &c, nil

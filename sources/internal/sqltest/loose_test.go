@@ -60,6 +60,15 @@ func TestSQLiteNoticesAValueInAnotherSpelling(t *testing.T) {
 	}
 }
 
+func TestSQLiteFindsFalseAsTextAmongIntegers(t *testing.T) {
+	t.Parallel()
+	db := testdb.SQLite(t)
+	db.Exec(t, "CREATE TABLE items (id INTEGER PRIMARY KEY, v BOOLEAN); INSERT INTO items VALUES (1, 0), (2, 1), (3, 'false'), (4, 'true')")
+	a := serve(t, open(t, db), itemsSDL("items", "Boolean"))
+	a.wantRows(t, "eq: false", 1, 3)
+	a.wantRows(t, "eq: true", 2, 4)
+}
+
 func TestSQLiteRefusesToCompareWhatItCannotRead(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ typ, scalar, usual, stray, filter string }{
@@ -67,6 +76,7 @@ func TestSQLiteRefusesToCompareWhatItCannotRead(t *testing.T) {
 		{"DATETIME", "DateTime", "'2020-01-01 00:00:00'", "julianday('2024-05-01')", `gte: "2023-01-01T00:00:00Z"`},
 		{"", "String", "1", "'a'", `eq: "a"`},
 		{"", "Int", "1", "'abc'", "lt: 5"},
+		{"BOOLEAN", "Boolean", "1", "'f'", "eq: false"},
 	} {
 		db := testdb.SQLite(t)
 		fill(t, db, "items", c.typ, []string{c.usual}, true)
