@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/rounding"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 
@@ -25,12 +26,12 @@ func times(c *sqlsource.Column, d declared, f flavor) {
 	case d.name == "timestamp":
 		first, last = time.Unix(1, 0), time.Unix(1<<31, -1)
 	}
-	floor := sqlsource.FitTime(unit, first, last)
+	floor := rounding.ToTime(unit, first, last)
 	c.Stored, c.Output, c.Expected = kind, asText, "a date of the calendar"
 	c.Fit = func(v connection.Value) sqlsource.Fitted {
 		fitted := floor(v)
 		if fitted.Place == sqlsource.Below {
-			return sqlsource.Floor(zeroDate, v.Infinite() < 0)
+			return rounding.Floor(zeroDate, v.Infinite() < 0)
 		}
 		fitted.Value = connection.TextValue(fitted.Value.Time().Format(layout))
 		return fitted

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/rounding"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlclause"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
@@ -99,19 +100,19 @@ func newColumn(sql string, d declared, f flavor) *sqlsource.Column {
 
 func integers(c *sqlsource.Column, bits int, unsigned bool) {
 	c.Stored, c.Keyed, c.Info.Small = connection.Int, true, bits < 32 || bits == 32 && !unsigned
-	c.Fit = sqlsource.FitInt(64) // whatever the width, which may grow
+	c.Fit = rounding.ToInt(64) // whatever the width, which may grow
 	if unsigned && bits == 64 {
 		top, _ := connection.Parse(connection.Decimal, strconv.FormatUint(math.MaxUint64, 10))
-		c.Fit, c.Param = sqlsource.FitFixed(0, connection.IntValue(0), top), "CAST({} AS DECIMAL(20,0))"
+		c.Fit, c.Param = rounding.ToFixed(0, connection.IntValue(0), top), "CAST({} AS DECIMAL(20,0))"
 		c.Lift = sqlsource.LiftText(connection.Int) // the driver gives the upper half as text
 	}
 }
 
 // fitYear never gives a number from 1 to 99, which the server would take as short for a year.
 func fitYear(v connection.Value) sqlsource.Fitted {
-	f := sqlsource.FitFixed(0, connection.IntValue(0), connection.IntValue(2155))(v)
+	f := rounding.ToFixed(0, connection.IntValue(0), connection.IntValue(2155))(v)
 	if year := f.Value.Int(); 0 < year && year < 1901 {
-		return sqlsource.Floor(connection.IntValue(0), false)
+		return rounding.Floor(connection.IntValue(0), false)
 	}
 	return f
 }
@@ -120,7 +121,7 @@ func decimals(c *sqlsource.Column, precision, scale int) {
 	nines := "0" + strings.Repeat("9", precision-scale) + "." + strings.Repeat("9", scale)
 	low, _ := connection.Parse(connection.Decimal, "-"+nines)
 	high, _ := connection.Parse(connection.Decimal, nines)
-	c.Stored, c.Fit, c.Lift = connection.Decimal, sqlsource.FitFixed(scale, low, high), sqlsource.LiftText(connection.Decimal)
+	c.Stored, c.Fit, c.Lift = connection.Decimal, rounding.ToFixed(scale, low, high), sqlsource.LiftText(connection.Decimal)
 	// A decimal and a string would compare as floats.
 	c.Param = sqlsource.Template("CAST({} AS DECIMAL(" + strconv.Itoa(precision) + "," + strconv.Itoa(scale) + "))")
 }
@@ -128,7 +129,7 @@ func decimals(c *sqlsource.Column, precision, scale int) {
 // floats binds and selects doubles, since the server prints a FLOAT, or a DOUBLE with a scale, with too few digits.
 func floats(c *sqlsource.Column, bits int, top float64) {
 	c.Stored, c.Carry = connection.Float, "({} + 0e0)"
-	nearest := sqlsource.FitFloat(bits)
+	nearest := rounding.ToFloat(bits)
 	c.Fit = func(v connection.Value) sqlsource.Fitted {
 		f := nearest(v)
 		stored := f.Value.Float()
@@ -145,7 +146,7 @@ func floats(c *sqlsource.Column, bits int, top float64) {
 	}
 	if bits == 32 {
 		c.Lift = func(v connection.Value, _ bool) (connection.Value, bool) {
-			return sqlsource.Widen(float32(v.Float())), true
+			return rounding.Widen(float32(v.Float())), true
 		}
 	}
 }

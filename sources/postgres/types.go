@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/rounding"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlclause"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
@@ -36,13 +37,13 @@ type builtIn struct {
 
 var builtIns = map[uint32]builtIn{
 	pgtype.BoolOID:        {"bool", pgtype.BoolArrayOID, connection.Bool, sqlsource.FitAny},
-	pgtype.Int2OID:        {"int2", pgtype.Int2ArrayOID, connection.Int, sqlsource.FitInt(16)},
-	pgtype.Int4OID:        {"int4", pgtype.Int4ArrayOID, connection.Int, sqlsource.FitInt(32)},
-	pgtype.Int8OID:        {"int8", pgtype.Int8ArrayOID, connection.Int, sqlsource.FitInt(64)},
-	pgtype.OIDOID:         {"oid", pgtype.OIDArrayOID, connection.Int, sqlsource.FitFixed(0, connection.IntValue(0), connection.IntValue(1<<32-1))},
-	pgtype.Float4OID:      {"float4", pgtype.Float4ArrayOID, connection.Float, sqlsource.FitFloat(32)},
-	pgtype.Float8OID:      {"float8", pgtype.Float8ArrayOID, connection.Float, sqlsource.FitFloat(64)},
-	pgtype.NumericOID:     {"numeric", pgtype.NumericArrayOID, connection.Decimal, sqlsource.FitDecimal},
+	pgtype.Int2OID:        {"int2", pgtype.Int2ArrayOID, connection.Int, rounding.ToInt(16)},
+	pgtype.Int4OID:        {"int4", pgtype.Int4ArrayOID, connection.Int, rounding.ToInt(32)},
+	pgtype.Int8OID:        {"int8", pgtype.Int8ArrayOID, connection.Int, rounding.ToInt(64)},
+	pgtype.OIDOID:         {"oid", pgtype.OIDArrayOID, connection.Int, rounding.ToFixed(0, connection.IntValue(0), connection.IntValue(1<<32-1))},
+	pgtype.Float4OID:      {"float4", pgtype.Float4ArrayOID, connection.Float, rounding.ToFloat(32)},
+	pgtype.Float8OID:      {"float8", pgtype.Float8ArrayOID, connection.Float, rounding.ToFloat(64)},
+	pgtype.NumericOID:     {"numeric", pgtype.NumericArrayOID, connection.Decimal, rounding.ToDecimal},
 	pgtype.TextOID:        {"text", pgtype.TextArrayOID, connection.Text, fitText},
 	pgtype.VarcharOID:     {"text", pgtype.VarcharArrayOID, connection.Text, fitText},
 	pgtype.NameOID:        {"text", pgtype.NameArrayOID, connection.Text, fitText},
@@ -73,23 +74,23 @@ func fitText(v connection.Value) sqlsource.Fitted {
 	if !utf8.ValidString(text) {
 		return sqlsource.Fitted{Place: sqlsource.Nowhere}
 	}
-	return sqlsource.Floor(connection.TextValue(text), !cut)
+	return rounding.Floor(connection.TextValue(text), !cut)
 }
 
 // fitTime is for times from the first day of the Julian period to the end of a year, and the infinities.
 func fitTime(kind connection.Kind, unit time.Duration, lastYear int) func(connection.Value) sqlsource.Fitted {
 	last := time.Date(lastYear+1, 1, 1, 0, 0, 0, 0, time.UTC).Add(-unit)
-	finite := sqlsource.FitTime(unit, time.Date(-4713, 11, 24, 0, 0, 0, 0, time.UTC), last)
+	finite := rounding.ToTime(unit, time.Date(-4713, 11, 24, 0, 0, 0, 0, time.UTC), last)
 	return func(v connection.Value) sqlsource.Fitted {
 		if sign := v.Infinite(); sign != 0 {
 			return sqlsource.Fitted{Value: connection.Infinity(kind, sign)}
 		}
 		f := finite(v)
 		if f.Place == sqlsource.Below {
-			return sqlsource.Floor(connection.Infinity(kind, -1), false)
+			return rounding.Floor(connection.Infinity(kind, -1), false)
 		}
 		if f.Place == sqlsource.Above {
-			f = sqlsource.Floor(connection.TimeValue(last), false)
+			f = rounding.Floor(connection.TimeValue(last), false)
 		}
 		if kind == connection.Date {
 			f.Value = connection.DateValue(f.Value.Time())
@@ -231,7 +232,7 @@ func fitMoney(places int) func(connection.Value) sqlsource.Fitted {
 		v, _ := connection.Parse(connection.Decimal, digits[:len(digits)-places]+"."+digits[len(digits)-places:])
 		return v
 	}
-	return sqlsource.FitFixed(places, limit("-9223372036854775808"), limit("9223372036854775807"))
+	return rounding.ToFixed(places, limit("-9223372036854775808"), limit("9223372036854775807"))
 }
 
 func (k *catalog) list(t typeInfo, collation collation) *sqlsource.Column {

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/rounding"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 
@@ -51,7 +52,7 @@ func (d *decoder) value(oid uint32, raw []byte) connection.Value {
 	case oid == pgtype.Float8OID && size == 8:
 		return connection.FloatValue(math.Float64frombits(binary.BigEndian.Uint64(raw)))
 	case oid == pgtype.Float4OID && size == 4:
-		return sqlsource.Widen(math.Float32frombits(binary.BigEndian.Uint32(raw)))
+		return rounding.Widen(math.Float32frombits(binary.BigEndian.Uint32(raw)))
 	case oid == pgtype.DateOID && size == 4:
 		return date(int32(binary.BigEndian.Uint32(raw)))
 	case oid == pgtype.OIDOID && size == 4:

@@ -149,7 +149,7 @@ func columnsOf(q *connection.Query) []connection.Column {
 // exactly converts a stored value to the kind that the caller asked for, if that loses nothing.
 func exactly(v connection.Value, kind, item connection.Kind) (connection.Value, bool) {
 	if v.Kind() != connection.List || kind != connection.List {
-		near, off, ok := fit(v, kind, maxTimeDigits)
+		near, off, ok := round(v, kind, maxTimeDigits)
 		return near, ok && off == 0
 	}
 	items := v.Items()

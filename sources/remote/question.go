@@ -61,11 +61,11 @@ func newQuestion(read connection.Read, timeDigits int) (*question, error) {
 		wire.Where = append(wire.Where, q.encodePredicate(conjunct))
 		q.addCheck(conjunct, wire.Where[len(wire.Where)-1])
 	}
-	wire.After, err = fitBound(read.After, query.Order, 1, timeDigits)
+	wire.After, err = roundBound(read.After, query.Order, 1, timeDigits)
 	if err != nil {
 		return nil, err
 	}
-	wire.Before, err = fitBound(read.Before, query.Order, -1, timeDigits)
+	wire.Before, err = roundBound(read.Before, query.Order, -1, timeDigits)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (q *question) askCondition(leaf connection.Predicate) (connection.Predicate
 		return nil, errors.New("a service takes neither SQL nor tests of related rows")
 	}
 	c.Column = q.ask(c.Column)
-	c, possible := fitCondition(c, q.timeDigits)
+	c, possible := roundCondition(c, q.timeDigits)
 	if !possible {
 		return predicate.False, nil
 	}

@@ -118,7 +118,7 @@ func (q *question) appendRow(cells []connection.Value, raw json.RawMessage) ([]c
 			return nil, err
 		}
 		if i < len(q.read.Query.Order) && c.Kind == connection.Time {
-			if _, off, _ := fit(v, c.Kind, q.timeDigits); off != 0 {
+			if _, off, _ := round(v, c.Kind, q.timeDigits); off != 0 {
 				return nil, nonsense("column %q has a time finer than the timeDigits of %d that it declares", c, q.timeDigits)
 			}
 		}

@@ -2,12 +2,14 @@ package remote
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/base/jsonvalue"
 )
 
 // The messages of the protocol. docs/services.schema.json describes the same.
@@ -139,21 +141,21 @@ func operandKind(c connection.Column, op connection.Op) connection.Kind {
 	}
 }
 
+// encodeValue spells a value as the protocol does.
 func encodeValue(v connection.Value, timeDigits int) json.RawMessage {
-	text := v.String()
-	switch kind := v.Kind(); {
-	case kind == connection.Null:
-		return json.RawMessage("null")
-	case kind == connection.Bool, kind == connection.JSON, kind == connection.Float && !math.IsInf(v.Float(), 0) && !math.IsNaN(v.Float()):
-		return json.RawMessage(text)
-	case kind == connection.List:
-		return marshal(encodeValues(v.Items(), timeDigits))
-	case kind == connection.Time && v.Infinite() == 0:
-		// A fixed width lets a service compare times as text.
-		fraction := strings.TrimSuffix("."+strings.Repeat("0", timeDigits), ".")
-		text = v.Time().Format("2006-01-02T15:04:05" + fraction + "Z")
-	}
-	return marshal(text)
+	return jsonvalue.AppendAs(nil, v, func(v connection.Value) connection.Value {
+		switch {
+		case v.Kind() == connection.Int || v.Kind() == connection.Decimal:
+			// JavaScript would round a bare number.
+			return connection.TextValue(v.String())
+		case v.Kind() == connection.Time && v.Infinite() == 0:
+			// A fixed width lets a service compare times as text.
+			fraction := strings.TrimSuffix("."+strings.Repeat("0", timeDigits), ".")
+			return connection.TextValue(v.Time().Format("2006-01-02T15:04:05" + fraction + "Z"))
+		default:
+			return v
+		}
+	})
 }
 
 func encodeValues(values []connection.Value, timeDigits int) []json.RawMessage {
@@ -173,42 +175,34 @@ func marshal[T any](message T) json.RawMessage {
 
 // decodeValue reads one valid JSON value, and reports whether it is NULL or of the kind.
 func decodeValue(raw json.RawMessage, kind, item connection.Kind) (connection.Value, bool) {
-	text := string(raw)
-	switch quoted := strings.HasPrefix(text, `"`); {
-	case text == "null":
-		return connection.Value{}, true
-	case kind == connection.JSON:
-		return connection.JSONValue(text), true
-	case kind == connection.List:
-		return decodeList(raw, item)
-	case quoted && kind != connection.Bool:
-		if json.Unmarshal(raw, &text) != nil {
-			return connection.Value{}, false
-		}
-	case kind == connection.Int:
-		// JavaScript has already rounded a bare number beyond 2^53.
-		v, err := connection.Parse(kind, text)
-		return v, err == nil && -1<<53 < v.Int() && v.Int() < 1<<53
-	case kind != connection.Bool && kind != connection.Float:
-		return connection.Value{}, false
-	}
-	v, err := connection.Parse(kind, text)
+	v, err := jsonvalue.Decode(raw, kind, item, parseStrictly)
 	return v, err == nil
 }
 
-func decodeList(raw json.RawMessage, kind connection.Kind) (connection.Value, bool) {
-	var array []json.RawMessage
-	if json.Unmarshal(raw, &array) != nil {
-		return connection.Value{}, false
+var errSpelling = errors.New("the value is not spelled as the protocol says")
+
+// parseStrictly takes only the spellings of the protocol. A bool is bare, an int or a float is bare or in a
+// string, and all else is in a string.
+func parseStrictly(kind connection.Kind, text string, quoted bool) (connection.Value, error) {
+	v, err := connection.Parse(kind, text)
+	if err != nil {
+		return v, err
 	}
-	items := make([]connection.Value, len(array))
-	for i, element := range array {
-		var ok bool
-		if items[i], ok = decodeValue(element, kind, connection.Null); !ok {
-			return connection.Value{}, false
-		}
+	allowed := quoted
+	switch kind {
+	case connection.Bool:
+		allowed = !quoted
+	case connection.Float:
+		allowed = true
+	case connection.Int:
+		// JavaScript has already rounded a bare number beyond 2^53.
+		allowed = quoted || -1<<53 < v.Int() && v.Int() < 1<<53
+	default:
 	}
-	return connection.ListValue(items...), true
+	if !allowed {
+		return v, errSpelling
+	}
+	return v, nil
 }
 
 func timeUnit(digits int) time.Duration { return time.Duration(math.Pow10(maxTimeDigits - digits)) }

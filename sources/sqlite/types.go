@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/rounding"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 
@@ -94,7 +95,7 @@ func store(c *sqlsource.Column, kind connection.Kind) {
 	c.Lift = func(v connection.Value, key bool) (connection.Value, bool) {
 		switch {
 		case v.Kind() == connection.Float && math.Abs(v.Float()) > 1<<53 && (kind == connection.Int || kind == connection.Decimal):
-			return sqlsource.FitDecimal(v).Value, true // in all of its digits, which is how a filter on such a column is read
+			return rounding.ToDecimal(v).Value, true // in all of its digits, which is how a filter on such a column is read
 		case v.Kind().ComparesWith(kind):
 			return v, true
 		case kind == connection.Bytes:
@@ -166,7 +167,7 @@ func foldASCII(r rune) rune {
 	return r
 }
 
-var fitInt, fitFloat = sqlsource.FitInt(64), sqlsource.FitFloat(64)
+var fitInt, fitFloat = rounding.ToInt(64), rounding.ToFloat(64)
 
 // fitNumber places a number among both the integers and the floats, which SQLite compares exactly.
 func fitNumber(v connection.Value) sqlsource.Fitted {
@@ -181,7 +182,7 @@ func fitNumber(v connection.Value) sqlsource.Fitted {
 	case float.Place == sqlsource.Past && whole.Place == sqlsource.Past && connection.Compare(whole.Value, float.Value) > 0:
 		return whole
 	case float.Place == sqlsource.Past && whole.Place == sqlsource.Above && float.Value.Float() < math.MaxInt64:
-		return sqlsource.Floor(connection.IntValue(math.MaxInt64), false)
+		return rounding.Floor(connection.IntValue(math.MaxInt64), false)
 	}
 	return float
 }

@@ -2,17 +2,16 @@
 package scalar
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/base/jsonvalue"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
@@ -24,7 +23,7 @@ func Append(b []byte, s *model.Scalar, t *ast.Type, v connection.Value) ([]byte,
 	switch kind := v.Kind(); {
 	// Most cells of most pages are one of the first two, and need no conversion or check.
 	case kind == connection.Text && s.Format == model.String && s.Depth == 0:
-		return AppendString(b, v.String()), nil
+		return jsonvalue.AppendString(b, v.String()), nil
 	case (kind == connection.Int && s.Format == model.BigInt || kind == connection.Time && s.Format == model.DateTime) && s.Depth == 0:
 		return append(v.Append(append(b, '"')), '"'), nil
 	case IsNull(v) && t.NonNull:
@@ -62,9 +61,9 @@ func appendItem(b []byte, s *model.Scalar, v connection.Value) ([]byte, error) {
 	case s.Format == model.Int || s.Format == model.Float || s.Format == model.Boolean:
 		return v.Append(b), nil
 	case s.Format == model.JSON || s.Format == model.Opaque:
-		return AppendJSON(b, v), nil
+		return jsonvalue.Append(b, v), nil
 	}
-	return appendSpelled(b, v), nil
+	return jsonvalue.AppendQuoted(b, v), nil
 }
 
 // Show returns a value, which is not NULL, in the kind that a scalar shows: an enum's is its name.
@@ -138,43 +137,7 @@ func whole(text string) (connection.Value, bool) {
 }
 
 // AppendJSON appends the nearest JSON to a value of any kind.
-func AppendJSON(b []byte, v connection.Value) []byte {
-	switch kind := v.Kind(); {
-	case kind == connection.Null:
-		return append(b, "null"...)
-	case kind == connection.Bool, kind == connection.Int, kind == connection.JSON,
-		kind == connection.Float && finite(v.Float()), kind == connection.Decimal && !strings.ContainsAny(v.String(), "NI"):
-		return v.Append(b)
-	case kind != connection.List:
-		return appendSpelled(b, v)
-	}
-	b = append(b, '[')
-	for i, item := range v.Items() {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = AppendJSON(b, item)
-	}
-	return append(b, ']')
-}
+func AppendJSON(b []byte, v connection.Value) []byte { return jsonvalue.Append(b, v) }
 
-func appendSpelled(b []byte, v connection.Value) []byte {
-	if kind := v.Kind(); kind == connection.Text || kind == connection.JSON || kind == connection.List {
-		return AppendString(b, v.String())
-	}
-	return append(v.Append(append(b, '"')), '"')
-}
-
-// AppendString appends a JSON string. Most text needs no escapes, and then nothing is allocated.
-func AppendString(b []byte, s string) []byte {
-	plain, bits := true, byte(0)
-	for i := 0; i < len(s) && plain; i++ {
-		c := s[i]
-		plain, bits = c >= ' ' && c != '"' && c != '\\', bits|c
-	}
-	if plain && (bits < utf8.RuneSelf || utf8.ValidString(s)) {
-		return append(append(append(b, '"'), s...), '"')
-	}
-	quoted, _ := json.Marshal(s) // a string cannot fail
-	return append(b, quoted...)
-}
+// AppendString appends a JSON string.
+func AppendString(b []byte, s string) []byte { return jsonvalue.AppendString(b, s) }

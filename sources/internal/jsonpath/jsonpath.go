@@ -3,11 +3,11 @@ package jsonpath
 
 import (
 	"encoding/json"
-	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/base/jsonvalue"
 )
 
 // Extract returns what c.Path leads to in a valid document, as c.Kind. It is NULL if nothing is there.
@@ -17,48 +17,31 @@ func Extract(document []byte, c connection.Column) (connection.Value, error) {
 			document = child(document, step)
 		}
 	}
-	return read(document, c.Kind, c.Item)
+	if document == nil {
+		return connection.Value{}, nil
+	}
+	return jsonvalue.Decode(document, c.Kind, c.Item, parse)
 }
 
+// parse takes a value with or without quotes, so 7 and "7" are the same.
+func parse(kind connection.Kind, text string, _ bool) (connection.Value, error) {
+	return connection.Parse(kind, text)
+}
+
+// child returns an object's member or an array's element, or nil if there is none.
 func child(parent []byte, step string) []byte {
 	var object map[string]json.RawMessage
 	if json.Unmarshal(parent, &object) == nil {
 		return object[step]
 	}
+	index, err := strconv.ParseUint(step, 10, 31)
+	if err != nil {
+		return nil
+	}
 	var array []json.RawMessage
-	if i, err := strconv.ParseUint(step, 10, 31); err == nil && json.Unmarshal(parent, &array) == nil && int(i) < len(array) {
-		return array[i]
+	err = json.Unmarshal(parent, &array)
+	if err != nil || int(index) >= len(array) {
+		return nil
 	}
-	return nil
-}
-
-func read(raw []byte, kind, item connection.Kind) (connection.Value, error) {
-	switch {
-	case raw == nil || string(raw) == "null":
-		return connection.Value{}, nil
-	case kind == connection.Null || kind == connection.JSON:
-		return connection.JSONValue(string(raw)), nil
-	case kind == connection.List:
-		return readList(raw, item)
-	}
-	var text string
-	if json.Unmarshal(raw, &text) != nil {
-		text = string(raw)
-	}
-	return connection.Parse(kind, text)
-}
-
-func readList(raw []byte, kind connection.Kind) (connection.Value, error) {
-	var array []json.RawMessage
-	if json.Unmarshal(raw, &array) != nil {
-		return connection.Value{}, fmt.Errorf("%.60q is not an array", raw)
-	}
-	items := make([]connection.Value, len(array))
-	for i, element := range array {
-		var err error
-		if items[i], err = read(element, kind, connection.Null); err != nil {
-			return connection.Value{}, err
-		}
-	}
-	return connection.ListValue(items...), nil
+	return array[index]
 }

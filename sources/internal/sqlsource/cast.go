@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/rounding"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlclause"
 )
 
@@ -48,7 +49,7 @@ func decimalType(precision, scale int) *Column {
 	nines := "0" + strings.Repeat("9", max(precision-scale, 0)) + "." + strings.Repeat("9", scale)
 	low, _ := connection.Parse(connection.Decimal, "-"+nines)
 	high, _ := connection.Parse(connection.Decimal, nines)
-	c := ofType(connection.Decimal, FitFixed(scale, low, high))
+	c := ofType(connection.Decimal, rounding.ToFixed(scale, low, high))
 	c.Param = Template("CAST({} AS DECIMAL(" + strconv.Itoa(precision) + "," + strconv.Itoa(scale) + "))")
 	return c
 }
@@ -73,17 +74,17 @@ func (d *Dialect) castType(typ string) *Column {
 	case "VARCHAR", "TEXT", "BINARY", "BLOB":
 		return ofType(connection.Text, fitLength(cmp.Or(size, math.MaxInt)))
 	case "SIGNED", "INT", "INTEGER", "SMALLINT", "BIGINT":
-		return ofType(connection.Int, FitInt(64))
+		return ofType(connection.Int, rounding.ToInt(64))
 	case "UNSIGNED":
 		top, _ := connection.Parse(connection.Decimal, strconv.FormatUint(math.MaxUint64, 10))
-		return ofType(connection.Int, FitFixed(0, connection.IntValue(0), top))
+		return ofType(connection.Int, rounding.ToFixed(0, connection.IntValue(0), top))
 	case "DECIMAL", "NUMERIC":
 		if size == 0 && d.Syntax != sqlclause.MySQL {
 			return anyNumber
 		}
 		return decimalType(cmp.Or(size, 10), scale)
 	case "REAL", "FLOAT", "DOUBLE":
-		return ofType(connection.Float, FitFloat(64))
+		return ofType(connection.Float, rounding.ToFloat(64))
 	case "BOOL", "BOOLEAN":
 		return anyBoolean
 	case "JSON":

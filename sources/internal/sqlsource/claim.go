@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/rounding"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlclause"
 )
 
@@ -137,7 +138,7 @@ func (g gapType) fitClaim(d *Dialect, v connection.Value) parameter {
 	c = c.forEquality(true)
 	f := c.Fit(converted)
 	switch {
-	case f.Place == Exact && g.limit == sqlclause.NoLimit && c.Info.Kind == connection.Int && FitInt(64)(converted).Place == Past:
+	case f.Place == Exact && g.limit == sqlclause.NoLimit && c.Info.Kind == connection.Int && rounding.ToInt(64)(converted).Place == Past:
 		return parameter{} // SQLite would store 7.5 among integers, but it is none
 	case f.Place == Exact && f.Value.Kind() == connection.Int:
 		return parameter{value: f.Value}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/rounding"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlclause"
 )
 
@@ -283,9 +284,9 @@ func (r *resolver) inferredType(t *Table, name string) *Column {
 	c := *described
 	c.Param = "" // the parameter has its type
 	if c.Info.Kind == connection.Int && c.Info.Small {
-		c.Fit = FitInt(32)
+		c.Fit = rounding.ToInt(32)
 		if name == "smallint" {
-			c.Fit = FitInt(16)
+			c.Fit = rounding.ToInt(16)
 		}
 	}
 	return &c

@@ -3,10 +3,12 @@ package sqlsource
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"regexp"
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/base/jsonvalue"
 )
 
 // liftJSON serves text that is not JSON as a JSON string.
@@ -18,21 +20,15 @@ func liftJSON(v connection.Value, key bool) (connection.Value, bool) {
 }
 
 // JSON spells a value as JSON.
-func JSON(v connection.Value) string {
-	switch k := v.Kind(); {
-	case k == connection.Null:
-		return "null"
-	case k == connection.List:
-		var items []string
-		for _, item := range v.Items() {
-			items = append(items, JSON(item))
-		}
-		return "[" + strings.Join(items, ",") + "]"
-	case k == connection.Bool || k == connection.JSON || k.ComparesWith(connection.Int) && amount(v) != nil:
-		return v.String()
+func JSON(v connection.Value) string { return string(jsonvalue.AppendAs(nil, v, marshalText)) }
+
+// marshalText spells text as encoding/json does, with <, > and & escaped.
+func marshalText(v connection.Value) connection.Value {
+	if v.Kind() != connection.Text {
+		return v
 	}
 	quoted, _ := json.Marshal(v.String()) // a string always marshals
-	return string(quoted)
+	return connection.JSONValue(string(quoted))
 }
 
 func (s *Source) readLists(c *Column, item connection.Kind) {
@@ -57,24 +53,21 @@ func (s *Source) readLists(c *Column, item connection.Kind) {
 
 // readList reads a JSON array. An array inside it is a further dimension, unless the items are JSON.
 func readList(text []byte, item connection.Kind) (connection.Value, bool) {
-	var raw []json.RawMessage
-	if err := json.Unmarshal(text, &raw); err != nil || raw == nil {
-		return connection.Value{}, err == nil
+	list, err := jsonvalue.Decode(text, connection.List, item, parseItem)
+	return list, err == nil
+}
+
+var errItem = errors.New("an item is not of the list's type")
+
+func parseItem(kind connection.Kind, text string, quoted bool) (connection.Value, error) {
+	if !quoted && strings.HasPrefix(text, "[") {
+		return jsonvalue.Decode([]byte(text), connection.List, kind, parseItem)
 	}
-	items, ok := make([]connection.Value, len(raw)), true
-	for i := 0; ok && i < len(raw); i++ {
-		switch text := string(raw[i]); {
-		case text == "null":
-		case item == connection.JSON:
-			items[i] = connection.JSONValue(text)
-		case text[0] == '[':
-			items[i], ok = readList(raw[i], item)
-		default:
-			_ = json.Unmarshal(raw[i], &text) // which leaves alone what is not a string
-			items[i], ok = connection.TextValue(text).Convert(item)
-		}
+	v, ok := connection.TextValue(text).Convert(kind)
+	if !ok {
+		return v, errItem
 	}
-	return connection.ListValue(items...), ok
+	return v, nil
 }
 
 var plainKey = regexp.MustCompile(`^[A-Za-z_]\w*$`)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/rounding"
 )
 
 // layout is a spelling of times as ISO 8601 text, all in one zone. Each time has just one text.
@@ -63,7 +64,7 @@ func (l layout) with(f fraction, digits int) *layout {
 		unit = time.Minute
 	}
 	first := yearZero.Add(-l.offset)
-	l.floor = FitTime(unit, first, first.AddDate(10000, 0, 0).Add(-1))
+	l.floor = rounding.ToTime(unit, first, first.AddDate(10000, 0, 0).Add(-1))
 	return &l
 }
 

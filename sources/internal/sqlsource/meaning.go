@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/rounding"
 )
 
 // MeaningFunction names the SQL function that an [Inspector] must supply. Its first three arguments are
@@ -107,7 +108,7 @@ type instant struct{}
 
 const instantOrigin = 1e14 // seconds before 1970
 
-var instantRange = FitTime(time.Nanosecond, time.Unix(-instantOrigin, 0), time.Unix(instantOrigin, 0))
+var instantRange = rounding.ToTime(time.Nanosecond, time.Unix(-instantOrigin, 0), time.Unix(instantOrigin, 0))
 
 func (instant) spell(t time.Time) connection.Value {
 	return connection.TextValue(fmt.Sprintf("%015d%09d", t.Unix()+instantOrigin, t.Nanosecond()))

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/rounding"
 )
 
 // The tests against databases are in ../sqltest.
@@ -51,7 +52,7 @@ func FuzzFit(f *testing.F) {
 		}
 		c := Column{Type: Type{Compare: connection.Compare}}
 		for stored, place := range map[connection.Value]Fitted{
-			connection.IntValue(n): FitInt(64)(v), connection.FloatValue(x): FitFloat(64)(v), Widen(float32(x)): FitFloat(32)(v),
+			connection.IntValue(n): rounding.ToInt(64)(v), connection.FloatValue(x): rounding.ToFloat(64)(v), rounding.Widen(float32(x)): rounding.ToFloat(32)(v),
 		} {
 			if got, want := c.against(stored, place), connection.Compare(stored, v); cmp.Compare(got, 0) != cmp.Compare(want, 0) {
 				t.Errorf("%s compares with %s as %d, and with its place %v as %d", stored, v, want, place, got)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/sources/internal/rounding"
 )
 
 // Day is the unit of a date.
@@ -121,7 +122,7 @@ func (e epoch) read(v connection.Value) (time.Time, bool) {
 }
 
 func (e epoch) fit(v connection.Value) Fitted {
-	f := FitTime(time.Duration(e), e.at(-e.span()-1), e.at(e.span()))(v)
+	f := rounding.ToTime(time.Duration(e), e.at(-e.span()-1), e.at(e.span()))(v)
 	t := f.Value.Time()
 	f.Value = connection.IntValue(t.Unix()*(int64(time.Second)/int64(e)) + int64(t.Nanosecond())/int64(e))
 	return f
