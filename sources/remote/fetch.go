@@ -19,21 +19,19 @@ const maxReadsBytes = maxRequestBytes - 128
 
 // fetch sends reads as they are. It fails with errFeature, and sends nothing, if one needs a feature that the
 // service does not declare.
-func (s *Source) fetch(ctx context.Context, reads []connection.Read) (answers []connection.Rows, err error) {
+func (s *Source) fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	service := s.service.Load()
-	if service == nil {
-		if service, err = s.describe(ctx); err != nil {
-			return nil, err
-		}
+	service, err := s.knownDescription(ctx)
+	if err != nil {
+		return nil, err
 	}
 	batches, err := pack(reads, service)
 	if err != nil {
 		return nil, err
 	}
-	answers = make([]connection.Rows, len(reads))
+	answers := make([]connection.Rows, len(reads))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallel)
 	for _, b := range batches {
@@ -47,17 +45,25 @@ func (s *Source) fetch(ctx context.Context, reads []connection.Read) (answers []
 	}
 	if err := group.Wait(); err != nil {
 		if ctx.Err() == nil {
-			s.service.Store(nil) // it may have been replaced by one that can do less
+			s.service.Store(nil) // ask again next time, in case another version has been deployed
 		}
 		return nil, err
 	}
 	return answers, nil
 }
 
+// knownDescription returns the service's description, and asks for it only if there is none.
+func (s *Source) knownDescription(ctx context.Context) (*description, error) {
+	if service := s.service.Load(); service != nil {
+		return service, nil
+	}
+	return s.describe(ctx)
+}
+
 // batch is the reads of one request.
 type batch struct {
 	questions   []*question
-	places      []int // among the reads of the Fetch
+	places      []int // the index of each question among the reads of the Fetch
 	rows, bytes int
 }
 
@@ -66,7 +72,8 @@ func (b *batch) hasRoom(q *question, service *description) bool {
 		(service.MaxRows == 0 || q.read.Limit <= service.MaxRows-b.rows)
 }
 
-// pack leaves out the reads that no row can match. One above maxRows gets a batch to itself.
+// pack groups reads into requests that are within the service's limits. It leaves out the reads that no row can
+// match. A read whose limit is above maxRows gets a batch to itself.
 func pack(reads []connection.Read, service *description) ([]*batch, error) {
 	var batches []*batch
 	var last *batch
@@ -85,8 +92,10 @@ func pack(reads []connection.Read, service *description) ([]*batch, error) {
 			last = &batch{}
 			batches = append(batches, last)
 		}
-		last.questions, last.places = append(last.questions, q), append(last.places, i)
-		last.rows, last.bytes = last.rows+read.Limit, last.bytes+len(q.body)+1
+		last.questions = append(last.questions, q)
+		last.places = append(last.places, i)
+		last.rows += read.Limit
+		last.bytes += len(q.body) + len(",")
 	}
 	return batches, nil
 }
@@ -118,17 +127,20 @@ func (s *Source) walk(ctx context.Context, read connection.Read, service *descri
 			return all, err
 		}
 		rows := answers[0]
-		// The engine never sees the rows of a count, so it could not notice a step that repeats the last.
+		// A service that ignores the bound sends the same rows again. The engine would not notice that in a
+		// count, whose rows it never sees.
 		if all.Len > 0 && rows.Len > 0 && query.Compare(rows.Cells, step.After.Values) <= 0 {
-			return all, nonsense("it gave rows outside the bounds that it was asked for")
+			return all, badReply("it gave rows outside the bounds that it was asked for")
 		}
-		if all.Len += rows.Len; !read.CountOnly {
+		all.Len += rows.Len
+		if !read.CountOnly {
 			all.Cells = append(all.Cells, rows.Cells...)
 		}
 		if rows.Len < step.Limit || len(query.Order) == 0 {
 			break
 		}
-		step.After = connection.Bound{Values: slices.Clip(rows.Cells[len(rows.Cells)-query.Width():][:len(query.Order)])}
+		lastRow := rows.Cells[len(rows.Cells)-query.Width():]
+		step.After = connection.Bound{Values: slices.Clip(lastRow[:len(query.Order)])}
 	}
 	return all, nil
 }

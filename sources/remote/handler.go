@@ -109,7 +109,10 @@ func (h *handler) fetch(ctx context.Context, reads []connection.Read) ([]wireRes
 	for i, read := range reads {
 		if read.CountOnly {
 			results[i].Count = &answers[i].Len
-		} else if results[i].Rows, err = encodeRows(read.Query, answers[i]); err != nil {
+			continue
+		}
+		results[i].Rows, err = encodeRows(read.Query, answers[i])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -121,7 +124,7 @@ func encodeRows(q *connection.Query, rows connection.Rows) ([]wireRow, error) {
 	case len(rows.Cells) != rows.Len*q.Width():
 		return nil, fmt.Errorf("the source gave %d values for %d rows of %d", len(rows.Cells), rows.Len, q.Width())
 	case rows.Opaque > 0:
-		return nil, nonsense("column %q is not sorted byte by byte; give it a binary collation", q.Order[max(len(q.Order)-rows.Opaque, 0)].Column)
+		return nil, badReply("column %q is not sorted byte by byte; give it a binary collation", q.Order[max(len(q.Order)-rows.Opaque, 0)].Column)
 	}
 	columns := columnsOf(q)
 	encoded := make([]wireRow, rows.Len)
@@ -130,7 +133,7 @@ func encodeRows(q *connection.Query, rows connection.Rows) ([]wireRow, error) {
 		for j, c := range columns {
 			v, ok := exactly(rows.Cells[i*len(columns)+j], c.Kind, c.Item)
 			if !ok {
-				return nil, nonsense("column %q holds a value that is not of type %s", c, c.Kind)
+				return nil, badReply("column %q holds a value that is not of type %s", c, c.Kind)
 			}
 			encoded[i][c.String()] = encodeValue(v, maxTimeDigits)
 		}
@@ -149,13 +152,14 @@ func columnsOf(q *connection.Query) []connection.Column {
 // exactly converts a stored value to the kind that the caller asked for, if that loses nothing.
 func exactly(v connection.Value, kind, item connection.Kind) (connection.Value, bool) {
 	if v.Kind() != connection.List || kind != connection.List {
-		near, off, ok := round(v, kind, maxTimeDigits)
-		return near, ok && off == 0
+		rounded, offset, ok := round(v, kind, maxTimeDigits)
+		return rounded, ok && offset == 0
 	}
 	items := v.Items()
 	for i := range items {
 		var ok bool
-		if items[i], ok = exactly(items[i], item, connection.Null); !ok {
+		items[i], ok = exactly(items[i], item, connection.Null)
+		if !ok {
 			return v, false
 		}
 	}
@@ -165,7 +169,8 @@ func exactly(v connection.Value, kind, item connection.Kind) (connection.Value, 
 func respondFailure(ctx context.Context, w http.ResponseWriter, err error) {
 	status, reason := http.StatusServiceUnavailable, "the source failed; see the service's log"
 	if public, ok := errors.AsType[*connection.Error](err); ok {
-		if reason = public.Message; public.Code == connection.BadUserInput {
+		reason = public.Message
+		if public.Code == connection.BadUserInput {
 			status = http.StatusUnprocessableEntity
 		}
 	}

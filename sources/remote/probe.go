@@ -45,8 +45,9 @@ func (s *Source) Probe(ctx context.Context, q *connection.Query) []error {
 	if !p.open(ctx, forward, "order") {
 		return p.faults
 	}
-	// A window that a cap has cut short would make right answers look wrong.
-	if p.checkEnd(ctx, plain); len(p.faults) > 0 && len(forward.rows) < windowRows {
+	p.checkEnd(ctx, plain)
+	if len(p.faults) > 0 && len(forward.rows) < windowRows {
+		// The service's cap has cut the window short. Judged by that, right answers would look wrong.
 		return p.faults
 	}
 	p.trials(ctx, forward)
@@ -70,11 +71,12 @@ type prober struct {
 
 func (p *prober) fail(topic string, err error) {
 	if !slices.Contains(p.topics, topic) {
-		p.topics, p.faults = append(p.topics, topic), append(p.faults, fmt.Errorf("%s: %w", topic, withCause(err)))
+		p.topics = append(p.topics, topic)
+		p.faults = append(p.faults, fmt.Errorf("%s: %w", topic, withCause(err)))
 	}
 }
 
-// withCause shows the operator what clients are not shown.
+// withCause adds an error's cause to its message. Clients are not shown that, but whoever runs a probe needs it.
 func withCause(err error) error {
 	if e, ok := errors.AsType[*connection.Error](err); ok && e.Cause != nil {
 		return fmt.Errorf("%w (%w)", err, e.Cause)
@@ -103,7 +105,8 @@ func split(q *connection.Query, rows connection.Rows) [][]connection.Value {
 // open fills a window, and reports whether its rows are in order.
 func (p *prober) open(ctx context.Context, w *window, topic string) bool {
 	var err error
-	if w.rows, err = p.rows(ctx, connection.Read{Query: w.query, Limit: windowRows}); err != nil {
+	w.rows, err = p.rows(ctx, connection.Read{Query: w.query, Limit: windowRows})
+	if err != nil {
 		p.fail("reply", err)
 		return false
 	}
@@ -135,7 +138,7 @@ func spellOrder(q *connection.Query) string {
 type trial struct {
 	topic, advice string
 	reads         []connection.Read
-	// mayRefuse is true of reads that the schema never makes.
+	// mayRefuse lets the service answer with status 400, because the schema may never make such reads.
 	mayRefuse bool
 }
 
@@ -158,7 +161,8 @@ func (p *prober) trials(ctx context.Context, w *window) {
 	}
 }
 
-// try blames the service only if the window is the same after a wrong answer as it was before.
+// try runs a trial. After a wrong answer it reads the window again, since a write may be the cause. It blames
+// the service only if the window has not changed.
 func (p *prober) try(ctx context.Context, w *window, t trial) error {
 	for range 3 {
 		answers, err := p.source.fetch(ctx, t.reads)
@@ -170,7 +174,8 @@ func (p *prober) try(ctx context.Context, w *window, t trial) error {
 			return nil
 		}
 		before := w.rows
-		if w.rows, err = p.rows(ctx, connection.Read{Query: w.query, Limit: windowRows}); err != nil || len(w.rows) == 0 {
+		w.rows, err = p.rows(ctx, connection.Read{Query: w.query, Limit: windowRows})
+		if err != nil || len(w.rows) == 0 {
 			w.rows = before
 			return cmp.Or(err, ErrInconclusive)
 		}
@@ -184,15 +189,17 @@ func (p *prober) try(ctx context.Context, w *window, t trial) error {
 func (p *prober) judge(w *window, reads []connection.Read, answers []connection.Rows) string {
 	for i, read := range reads {
 		if fault := w.judge(read, answers[i]); fault != "" {
-			q, _ := newQuestion(read, p.timeDigits) // it has been sent once
+			q, _ := newQuestion(read, p.timeDigits) // it cannot fail, or the read would not have been sent
 			return fmt.Sprintf("it %s for the read %s", fault, q.body)
 		}
 	}
 	return ""
 }
 
+// judge says how an answer differs from the one that follows from the window, or returns "".
 func (w *window) judge(read connection.Read, answer connection.Rows) string {
-	q, keys, whole := w.query, len(w.query.Order), len(w.rows) < windowRows
+	q, keys := w.query, len(w.query.Order)
+	whole := len(w.rows) < windowRows // the table has no other rows
 	want := slices.DeleteFunc(slices.Clone(w.rows), func(row []connection.Value) bool { return !admits(read, row) })
 	want = want[:min(len(want), read.Limit)]
 	if read.CountOnly {
@@ -218,18 +225,22 @@ func (w *window) judge(read connection.Read, answer connection.Rows) string {
 	return ""
 }
 
+// admits reports whether a row is within the bounds of a read, and passes its tests.
 func admits(read connection.Read, row []connection.Value) bool {
 	q := read.Query
-	for i, bound := range []connection.Bound{read.After, read.Before} {
-		if order := q.Compare(row, bound.Values) * (1 - 2*i); len(bound.Values) > 0 && (order < 0 || order == 0 && !bound.Inclusive) {
-			return false
-		}
+	within := func(bound connection.Bound, side int) bool {
+		order := q.Compare(row, bound.Values) * side
+		return len(bound.Values) == 0 || order > 0 || order == 0 && bound.Inclusive
+	}
+	if !within(read.After, 1) || !within(read.Before, -1) {
+		return false
 	}
 	passes := predicate.Compile(predicate.OfQuery(q), func(c connection.Column) int { return slices.Index(columnsOf(q), c) })
 	return passes(row)
 }
 
-// checkEnd looks for a silent cap on the limit, which would pass for the end of the list.
+// checkEnd looks for a cap on the limit that the service does not declare. Riffle would take a page that was
+// cut short for the end of the list.
 func (p *prober) checkEnd(ctx context.Context, plain *connection.Query) {
 	q := &connection.Query{Table: plain.Table, Order: plain.Order}
 	var sizes [2]int
@@ -238,11 +249,13 @@ func (p *prober) checkEnd(ctx context.Context, plain *connection.Query) {
 		if err != nil {
 			p.fail("limits", fmt.Errorf("with a limit of %d: %w; declare maxRows if that is too many", largeLimit, err))
 		}
-		if sizes[i] = len(rows); len(rows) == 0 || len(rows) == largeLimit {
+		sizes[i] = len(rows)
+		if len(rows) == 0 || len(rows) == largeLimit {
 			return
 		}
 		last := rows[len(rows)-1]
-		rest, _ := p.rows(ctx, connection.Read{Query: q, After: connection.Bound{Values: last}, Limit: 1}) // the trials judge bounds
+		// If this fails, the trials of bounds report it.
+		rest, _ := p.rows(ctx, connection.Read{Query: q, After: connection.Bound{Values: last}, Limit: 1})
 		if len(rest) == 0 || q.Compare(rest[0], last) <= 0 {
 			return
 		}

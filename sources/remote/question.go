@@ -158,7 +158,8 @@ func (q *question) find(c connection.Column) int {
 	return slices.IndexFunc(q.asked, func(a connection.Column) bool { return a.Name == c.Name && a.SQL == c.SQL && a.Path == c.Path })
 }
 
-// askColumns asks for whole documents in place of paths, so that a service need not know of those.
+// askColumns asks for the columns that a row shows. For a path such as payload.reason it asks for all of
+// payload, so that a service needs to know about paths only to sort or filter by one.
 func (q *question) askColumns(columns []connection.Column) {
 	for _, c := range columns {
 		q.cells = append(q.cells, withItem(c))
@@ -169,7 +170,7 @@ func (q *question) askColumns(columns []connection.Column) {
 	}
 }
 
-// withItem lets a list hold any JSON where the protocol has no closer type for its items.
+// withItem gives a list's items the type JSON if theirs is unknown, or is a list, which the protocol has no name for.
 func withItem(c connection.Column) connection.Column {
 	if c.Kind == connection.List && (c.Item == connection.Null || c.Item == connection.List) {
 		c.Item = connection.JSON

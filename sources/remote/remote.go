@@ -1,7 +1,9 @@
 // Package remote puts HTTP services behind connections, in the protocol of docs/services.md.
 //
-// [Open] gives the source through which Riffle reads a service, and [Source.Probe] says what a live
-// service gets wrong. [Handler] is the other end: it makes a service of any source.
+// [Open], [Options] and [NewTransport] are for applications that read from a service.
+//
+// [Handler] and [Table] are for the authors of services: they make one of any source. [Source.Probe] tells
+// them what a live service gets wrong, in whatever language it is written.
 package remote
 
 import (
@@ -40,6 +42,7 @@ type Source struct {
 	url     string
 	options Options
 	client  *http.Client
+	// service is the latest description. It is nil before the first, and after a failure.
 	service atomic.Pointer[description]
 }
 
@@ -80,8 +83,9 @@ func Open(address string, options Options) (*Source, error) {
 	if options.Transport == nil {
 		options.Transport = NewTransport()
 	}
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Source{url: address, options: options, client: &http.Client{Transport: options.Transport, CheckRedirect: stay}}, nil
+	refuseRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client := &http.Client{Transport: options.Transport, CheckRedirect: refuseRedirects}
+	return &Source{url: address, options: options, client: client}, nil
 }
 
 // Close drops the transport's idle connections.
@@ -128,7 +132,7 @@ func (s *Source) send(ctx context.Context, method string, body []byte) ([]byte, 
 	}
 	reply, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, s.options.MaxReplyBytes))
 	if _, oversize := errors.AsType[*http.MaxBytesError](err); oversize {
-		return nil, nonsense("its reply is over the limit of %d bytes", s.options.MaxReplyBytes)
+		return nil, badReply("its reply is over the limit of %d bytes", s.options.MaxReplyBytes)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the reply: %w", err)
@@ -136,6 +140,7 @@ func (s *Source) send(ctx context.Context, method string, body []byte) ([]byte, 
 	return reply, nil
 }
 
+// withoutURL drops the URL that net/http puts in its errors, since it may hold a secret.
 func withoutURL(err error) error {
 	if e, ok := errors.AsType[*url.Error](err); ok {
 		return e.Err
@@ -143,7 +148,8 @@ func withoutURL(err error) error {
 	return err
 }
 
-// statusError is no [connection.Error], so that clients never see a service's own words.
+// statusError is a reply with a status other than 200. It is not a [connection.Error], whose message clients
+// see, because its reason is the service's own text.
 type statusError struct {
 	status int
 	reason string
@@ -160,7 +166,7 @@ func (e *statusError) Error() string {
 func refusal(response *http.Response) error {
 	var reply wireError
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	_ = json.Unmarshal(body, &reply) // a proxy's page has no reason to give
+	_ = json.Unmarshal(body, &reply) // the body may be a proxy's HTML page, and then there is no reason
 	err := &statusError{response.StatusCode, reply.Error}
 	switch {
 	case err.status == http.StatusUnauthorized || err.status == http.StatusForbidden:

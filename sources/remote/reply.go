@@ -11,15 +11,16 @@ import (
 
 func decodeDescription(body []byte) (*description, error) {
 	var d description
-	switch err := json.Unmarshal(body, &d); {
+	err := json.Unmarshal(body, &d)
+	switch {
 	case err != nil || d.Version == 0:
-		return nil, quoting(nonsense(`its reply to a GET is not a description, such as {"version": 1}`), body)
+		return nil, quoting(badReply(`its reply to a GET is not a description, such as {"version": 1}`), body)
 	case d.Version != version:
-		e := nonsense("it speaks version %d of the protocol, and Riffle speaks version %d", d.Version, version)
+		e := badReply("it speaks version %d of the protocol, and Riffle speaks version %d", d.Version, version)
 		e.Cause = connection.ErrMisconfigured
 		return nil, e
 	case d.MaxReads < 0 || d.MaxRows < 0 || d.timeDigits() < 0 || d.timeDigits() > maxTimeDigits:
-		return nil, nonsense("its description needs a positive maxReads and maxRows, and timeDigits from 0 to 9")
+		return nil, badReply("its description needs a positive maxReads and maxRows, and timeDigits from 0 to 9")
 	}
 	return &d, nil
 }
@@ -30,21 +31,22 @@ func decodeReply(body []byte, questions []*question) ([]connection.Rows, error) 
 		Results  json.RawMessage `json:"results"`
 	}
 	if !utf8.Valid(body) || json.Unmarshal(body, &reply) != nil {
-		return nil, quoting(nonsense("its reply is not a JSON object in UTF-8"), body)
+		return nil, quoting(badReply("its reply is not a JSON object in UTF-8"), body)
 	}
 	if used := featuresOf(questions); !reply.Features.hasAll(used) {
-		e := nonsense(`its reply does not repeat the request's "features", %s, so it may have ignored them`, marshal(used))
+		e := badReply(`its reply does not repeat the request's "features", %s, so it may have ignored them`, marshal(used))
 		e.Cause = errFeature
 		return nil, e
 	}
 	results, ok := elements(reply.Results, len(questions))
 	if !ok || len(results) != len(questions) {
-		return nil, quoting(nonsense(`its reply needs an array "results", with one result for each of %d reads`, len(questions)), body)
+		return nil, quoting(badReply(`its reply needs an array "results", with one result for each of %d reads`, len(questions)), body)
 	}
 	answers := make([]connection.Rows, len(questions))
 	for i, q := range questions {
 		var err error
-		if answers[i], err = q.decodeResult(results[i]); err != nil {
+		answers[i], err = q.decodeResult(results[i])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -55,7 +57,8 @@ func decodeReply(body []byte, questions []*question) ([]connection.Rows, error) 
 // takes no memory.
 func elements(array json.RawMessage, wanted int) ([]json.RawMessage, bool) {
 	decoder := json.NewDecoder(bytes.NewReader(array))
-	if token, err := decoder.Token(); err != nil || token != json.Delim('[') {
+	token, err := decoder.Token()
+	if err != nil || token != json.Delim('[') {
 		return nil, false
 	}
 	var parts []json.RawMessage
@@ -74,23 +77,25 @@ func (q *question) decodeResult(raw json.RawMessage) (connection.Rows, error) {
 		Rows  json.RawMessage `json:"rows"`
 		Count *int            `json:"count"`
 	}
-	limit, err := q.read.Limit, json.Unmarshal(raw, &result)
+	limit := q.read.Limit
+	err := json.Unmarshal(raw, &result)
 	if err == nil && q.read.CountOnly && result.Count != nil {
 		if *result.Count < 0 || *result.Count > limit {
-			return connection.Rows{}, nonsense("it counted %d rows where the limit was %d", *result.Count, limit)
+			return connection.Rows{}, badReply("it counted %d rows where the limit was %d", *result.Count, limit)
 		}
 		return connection.Rows{Len: *result.Count}, nil
 	}
 	rows, ok := elements(result.Rows, limit)
 	switch {
 	case err != nil || !ok:
-		return connection.Rows{}, quoting(nonsense(`a result needs an array "rows", or for countOnly a whole number "count"`), raw)
+		return connection.Rows{}, quoting(badReply(`a result needs an array "rows", or for countOnly a whole number "count"`), raw)
 	case len(rows) > limit:
-		return connection.Rows{}, nonsense("it sent more rows than the limit of %d", limit)
+		return connection.Rows{}, badReply("it sent more rows than the limit of %d", limit)
 	}
 	cells := make([]connection.Value, 0, len(rows)*len(q.cells))
 	for _, row := range rows {
-		if cells, err = q.appendRow(cells, row); err != nil {
+		cells, err = q.appendRow(cells, row)
+		if err != nil {
 			return connection.Rows{}, err
 		}
 	}
@@ -103,14 +108,14 @@ func (q *question) decodeResult(raw json.RawMessage) (connection.Rows, error) {
 func (q *question) appendRow(cells []connection.Value, raw json.RawMessage) ([]connection.Value, error) {
 	var row wireRow
 	if json.Unmarshal(raw, &row) != nil {
-		return nil, quoting(nonsense("a row is not a JSON object"), raw)
+		return nil, quoting(badReply("a row is not a JSON object"), raw)
 	}
 	if err := q.checkRow(row); err != nil {
 		return nil, err
 	}
 	for i, c := range q.cells {
 		decode := decodeCell
-		if q.find(c) < 0 {
+		if q.find(c) < 0 { // its whole document was asked for instead
 			decode = decodePath
 		}
 		v, err := decode(row, c)
@@ -118,8 +123,10 @@ func (q *question) appendRow(cells []connection.Value, raw json.RawMessage) ([]c
 			return nil, err
 		}
 		if i < len(q.read.Query.Order) && c.Kind == connection.Time {
-			if _, off, _ := round(v, c.Kind, q.timeDigits); off != 0 {
-				return nil, nonsense("column %q has a time finer than the timeDigits of %d that it declares", c, q.timeDigits)
+			// This key may come back as a bound, which has only timeDigits digits.
+			_, offset, _ := round(v, c.Kind, q.timeDigits)
+			if offset != 0 {
+				return nil, badReply("column %q has a time finer than the timeDigits of %d that it declares", c, q.timeDigits)
 			}
 		}
 		cells = append(cells, v)
@@ -140,7 +147,7 @@ func (q *question) checkRow(row wireRow) error {
 	}
 	for _, c := range q.checks {
 		if !c.passes(values) {
-			return nonsense("it sent a row that fails the condition %s", c.name)
+			return badReply("it sent a row that fails the condition %s", c.name)
 		}
 	}
 	return nil
@@ -149,11 +156,11 @@ func (q *question) checkRow(row wireRow) error {
 func decodeCell(row wireRow, c connection.Column) (connection.Value, error) {
 	raw, present := row[c.String()]
 	if !present {
-		return connection.Value{}, nonsense("a row lacks the column %q; a missing value is sent as null", c)
+		return connection.Value{}, badReply("a row lacks the column %q; a missing value is sent as null", c)
 	}
 	v, ok := decodeValue(raw, c.Kind, c.Item)
 	if !ok {
-		return v, quoting(nonsense("column %q must be %s", c, spellings[c.Kind]), raw)
+		return v, quoting(badReply("column %q must be %s", c, spellings[c.Kind]), raw)
 	}
 	return v, nil
 }
@@ -165,7 +172,7 @@ func decodePath(row wireRow, c connection.Column) (connection.Value, error) {
 	}
 	v, err := jsonpath.Extract(row[c.Name], c)
 	if err != nil {
-		e := nonsense("%q must be %s", c, spellings[c.Kind])
+		e := badReply("%q must be %s", c, spellings[c.Kind])
 		e.Cause = err
 		return v, e
 	}

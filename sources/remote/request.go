@@ -62,7 +62,8 @@ func (e exposure) decodeReads(r request) ([]connection.Read, error) {
 	return reads, nil
 }
 
-// shapeOf spells the part of a read that becomes its Query.
+// shapeOf spells the part of a read that becomes its Query. The values of EQ are left out, since they go in
+// Read.Equal: the pages of many parents differ only in those.
 func shapeOf(wire wireRead) string {
 	shape := wireRead{Table: wire.Table, Columns: wire.Columns, Order: wire.Order}
 	for _, c := range wire.Where {

@@ -59,7 +59,8 @@ func (w *window) boundTrials() []trial {
 	return []trial{exclusive, inclusive, short, ties}
 }
 
-// precisionTrials moves each key of a bound by the least step, which a service that rounds cannot tell.
+// precisionTrials moves each key of a bound by the least step, such as from 2^60 to 2^60 + 1. A service that
+// rounds takes the two for the same, and sends the wrong rows.
 func (w *window) precisionTrials(timeDigits int) []trial {
 	t := trial{topic: "precision", advice: "compare integers and times exactly, or declare fewer timeDigits"}
 	for _, at := range []int{0, len(w.rows) - 1} {
@@ -120,7 +121,8 @@ func (w *window) testing(c connection.Column, op connection.Op) []connection.Rea
 			letters := []rune(v.String())
 			values[0] = connection.TextValue(string(letters[:(len(letters)+1)/2]))
 		case op == connection.Contains:
-			if values = slices.DeleteFunc(v.Items(), connection.Value.IsNull); len(values) == 0 {
+			values = slices.DeleteFunc(v.Items(), connection.Value.IsNull)
+			if len(values) == 0 {
 				continue
 			}
 		}

@@ -166,8 +166,8 @@ func encodeValues(values []connection.Value, timeDigits int) []json.RawMessage {
 	return encoded
 }
 
-// marshal encodes one of this package's messages. Only a JSON value that breaks the rule of
-// [connection.JSONValue] can fail, and the empty result then fails whoever reads it.
+// marshal encodes one of this package's messages. That fails only if a source gave a [connection.JSONValue] that
+// is not valid JSON. The result is then empty, which the other side refuses.
 func marshal[T any](message T) json.RawMessage {
 	encoded, _ := json.Marshal(message)
 	return encoded
@@ -207,8 +207,9 @@ func parseStrictly(kind connection.Kind, text string, quoted bool) (connection.V
 
 func timeUnit(digits int) time.Duration { return time.Duration(math.Pow10(maxTimeDigits - digits)) }
 
-// nonsense is a reply that breaks the protocol. The message is for clients, so it quotes none of the reply.
-func nonsense(format string, args ...any) *connection.Error {
+// badReply returns the error for a reply that breaks the protocol. Clients see its message, so that must not
+// quote the reply.
+func badReply(format string, args ...any) *connection.Error {
 	return connection.Errorf(connection.SourceUnavailable, format, args...)
 }
 
