@@ -69,7 +69,7 @@ func (s *Schema) Exec(ctx context.Context) graphql.ResponseHandler {
 		done = true
 		op := graphql.GetOperationContext(ctx)
 		request := &execute.Request{Service: s.service, Operation: op, Plans: s.service.Planner.ForText(op)}
-		data, err := request.Execute(ctx)
+		data, err := request.Execute(execute.ShareTurns(ctx))
 		if err != nil {
 			graphql.AddError(ctx, s.service.Present(ctx, err))
 		}

@@ -1,6 +1,8 @@
 package soak
 
 import (
+	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -10,7 +12,13 @@ const (
 	measureFor, overloadFor = 5 * time.Second, 20 * time.Second
 	// The query is costly, so that the machine has the CPU to send ten times what it can serve.
 	overloadParents = 20
+
+	leastShareOfCapacity = 0.7
+	mostOverloadedMemory = 512 // MiB
 )
+
+// BenchmarkOverload is the soak's last part alone, and takes under a minute.
+func BenchmarkOverload(b *testing.B) { newSite(b).overload(b) }
 
 // overload sends the steady replica ten times what it can serve, however slowly it answers.
 func (s *site) overload(b *testing.B) {
@@ -38,14 +46,27 @@ func (s *site) overload(b *testing.B) {
 	rate := float64(t.count(served)) / took.Seconds()
 	b.Logf("it serves %.0f requests a second. Sent %.0f a second for %v, it served %.0f a second in at most %.0f MiB, and was done %.1f s later:\n%s",
 		capacity, float64(sent)/overloadFor.Seconds(), overloadFor, rate, peak, (took - overloadFor).Seconds(), t)
-	if t.count("RATE_LIMITED") == 0 || rate < capacity/4 {
-		b.Error("it should shed the excess, and serve a quarter of its capacity or more")
+	b.Logf("that is %.0f%% of its capacity\n%s", 100*rate/capacity, s.turns(b))
+	if t.count("RATE_LIMITED") == 0 || rate < leastShareOfCapacity*capacity || peak > mostOverloadedMemory {
+		b.Errorf("it should shed the excess, and serve %.0f%% of its capacity or more in %d MiB", 100*leastShareOfCapacity, mostOverloadedMemory)
 	}
 
 	after := s.capacity(b, q)
 	if b.Logf("straight afterwards it serves %.0f a second", after); after < capacity/2 {
 		b.Error("it did not recover")
 	}
+}
+
+// turns says where calls have waited and failed. A call that fails wastes the work of its request's others.
+func (s *site) turns(b *testing.B) string {
+	var text strings.Builder
+	for _, source := range []string{"customers", "orders", "refunds", "disputes"} {
+		metric := func(name string) float64 { return s.steady.Metric(b, fmt.Sprintf("%s{source=%q}", name, source)) }
+		fmt.Fprintf(&text, "%9s: %.0f turns, %.0f s of waiting, %.0f calls failed, of which %.0f had no turn\n", source,
+			metric("riffle_turns_max"), metric("riffle_turns_wait_seconds_total"),
+			metric("riffle_fetch_errors_total"), metric("riffle_turns_shed_total"))
+	}
+	return text.String()
 }
 
 // capacity returns the rate at which clients that wait for their replies are served. None may fail.

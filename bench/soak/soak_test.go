@@ -1,7 +1,7 @@
 // Package soak holds Riffle under load for ten minutes while things around it fail, and then overloads it.
 // See docs/scale.md.
 //
-//	go test ./bench/soak -bench . -v -timeout 30m
+//	go test ./bench/soak -bench Soak -v -timeout 30m
 package soak
 
 import (

@@ -130,6 +130,7 @@ func (e *Extension) InterceptResponse(ctx context.Context, next graphql.Response
 	if !ok {
 		return next(ctx) // the request failed before its operation began
 	}
+	ctx = execute.ShareTurns(ctx)
 	op := graphql.GetOperationContext(ctx)
 	r := &response{
 		extension:  e,

@@ -1,5 +1,5 @@
-// Package guard stands between the engine and a source. It adds a timeout, a circuit breaker and a queue,
-// and holds back a source that has not yet been checked against the schema.
+// Package guard stands between the engine and a source. It adds a timeout and a circuit breaker, makes
+// requests take turns (scheduler.go), and holds back a source that has not yet been checked against the schema.
 package guard
 
 import (
@@ -34,6 +34,11 @@ type Observer interface {
 	Breaker(source string, open bool)
 }
 
+// TurnObserver is an [Observer] that also watches the turns on each source.
+type TurnObserver interface {
+	Turns(source string, usage func() Usage)
+}
+
 // Source is a guarded [connection.Source].
 type Source struct {
 	name     string
@@ -41,11 +46,14 @@ type Source struct {
 	pinger   connection.Pinger // nil if inner is none
 	timeout  time.Duration
 	observer Observer
-	queue    *queue
 
-	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
-	open    atomic.Bool   // true while half open too
-	answers atomic.Uint64 // counts the calls that the source has answered
+	pool      pool // nil if inner is none
+	scheduler *scheduler
+
+	breaker    *gobreaker.TwoStepCircuitBreaker[struct{}]
+	open       atomic.Bool   // true while half open too
+	answers    atomic.Uint64 // counts the calls that the source has answered
+	failedPing atomic.Pointer[failedPing]
 
 	verify  atomic.Pointer[func(context.Context) error] // nil once it has passed
 	flights singleflight.Group
@@ -53,8 +61,13 @@ type Source struct {
 
 // New guards a source.
 func New(name string, inner connection.Source, timeout time.Duration, observer Observer) *Source {
-	s := &Source{name: name, inner: inner, timeout: timeout, observer: observer, queue: newQueue(timeout)}
+	s := &Source{name: name, inner: inner, timeout: timeout, observer: observer}
 	s.pinger, _ = inner.(connection.Pinger)
+	s.pool, _ = inner.(pool)
+	s.scheduler = newScheduler(timeout, s.pool)
+	if watcher, ok := observer.(TurnObserver); ok {
+		watcher.Turns(name, s.scheduler.usage)
+	}
 	s.breaker = gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
 		Timeout:     openFor,
 		ReadyToTrip: func(c gobreaker.Counts) bool { return c.ConsecutiveFailures >= failuresToOpen },
@@ -82,9 +95,20 @@ func (s *Source) Fetch(ctx context.Context, reads []connection.Read) ([]connecti
 	if err != nil {
 		return nil, err
 	}
-	start, answers := time.Now(), s.answers.Load()
 	traced, observed := s.observer.Fetch(ctx, s.name)
-	rows, err := s.fetch(traced, reads)
+	request := requestOf(ctx)
+	turn, err := s.scheduler.enter(ctx, request, keyOf(reads))
+	if err != nil {
+		observed(0, report(ctx, reads, err))
+		done(context.Canceled) // the source never saw this call, so the breaker does not count it
+		return nil, err
+	}
+	start, answers := time.Now(), s.answers.Load()
+	rows, err := s.fetch(traced, reads, min(turn.timeout, budget(ctx)))
+	work := s.scheduler.leave(turn, outcomeOf(err))
+	if request != nil && chargeable(ctx, err) {
+		request.addWork(work)
+	}
 	total := 0
 	for i := range rows {
 		if !reads[min(i, len(reads)-1)].CountOnly {
@@ -121,6 +145,26 @@ func (s *Source) Fetch(ctx context.Context, reads []connection.Read) ([]connecti
 	return rows, err
 }
 
+func outcomeOf(err error) outcome {
+	switch {
+	case err == nil:
+		return answered
+	case errors.Is(err, context.DeadlineExceeded):
+		return timedOut
+	}
+	return failed
+}
+
+// chargeable reports whether a call's time is its request's doing. An outage must not use up callers' rates.
+func chargeable(ctx context.Context, err error) bool {
+	if err == nil || errors.Is(ctx.Err(), context.Canceled) {
+		return true
+	}
+	_, lasting := errors.AsType[*fault.Lasting](err)
+	_, refused := errors.AsType[*connection.Error](err)
+	return lasting || refused
+}
+
 // admit asks the breaker. Its trial is a ping, which goes on after the call has lost patience: were it the
 // call itself, a source that hangs would cost a quiet server the whole timeout on every page.
 func (s *Source) admit(ctx context.Context) (func(error), error) {
@@ -147,13 +191,10 @@ func (s *Source) admit(ctx context.Context) (func(error), error) {
 	}
 }
 
-func (s *Source) fetch(ctx context.Context, reads []connection.Read) (rows []connection.Rows, err error) {
-	timeout, err := s.queue.enter(ctx, budget(ctx))
-	if err != nil {
-		return nil, err
+func (s *Source) fetch(ctx context.Context, reads []connection.Read, timeout time.Duration) (rows []connection.Rows, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err // the request ended as its turn came
 	}
-	began := time.Now()
-	defer func() { s.queue.leave(began, err == nil) }()
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	defer survive(&err)
@@ -196,18 +237,6 @@ func budget(ctx context.Context) time.Duration {
 		return time.Until(deadline) / 10 * 9
 	}
 	return math.MaxInt64
-}
-
-// Ping reports whether the source can be used now.
-func (s *Source) Ping(ctx context.Context) error {
-	if s.pinger != nil {
-		if err := s.shared(ctx, "ping", s.timeout, s.pinger.Ping); err != nil {
-			return err
-		}
-	}
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
-	return s.verified(ctx)
 }
 
 func (s *Source) verified(ctx context.Context) error {

@@ -12,11 +12,22 @@ import (
 
 type fieldKey struct{}
 
-type field struct{ typeName, name string }
+// field is a context that names a field. It takes one allocation, where [context.WithValue] would take two.
+type field struct {
+	context.Context
+	typeName, name string
+}
+
+func (f *field) Value(key any) any {
+	if key == (fieldKey{}) {
+		return f
+	}
+	return f.Context.Value(key)
+}
 
 // WithField names the GraphQL field that the calls under a context serve, for the log.
 func WithField(ctx context.Context, typeName, name string) context.Context {
-	return context.WithValue(ctx, fieldKey{}, field{typeName, name})
+	return &field{Context: ctx, typeName: typeName, name: name}
 }
 
 // report returns a failure as an observer should log it: with the field, the tables, and the cause that a
@@ -38,7 +49,7 @@ func report(ctx context.Context, reads []connection.Read, err error) error {
 	}
 	slices.Sort(tables)
 	subject := "reading " + strings.Join(slices.Compact(tables), ", ")
-	if f, ok := ctx.Value(fieldKey{}).(field); ok {
+	if f, ok := ctx.Value(fieldKey{}).(*field); ok {
 		subject += " for " + f.typeName + "." + f.name
 	}
 	return fmt.Errorf("%s: %w", subject, err)

@@ -142,7 +142,7 @@ func (s *Set) join(ctx context.Context, name string, check Check) error {
 	return nil
 }
 
-// Ready fails if a source cannot be used. After a degraded start, it fails only if none can.
+// Ready fails if a source cannot be used, which a busy one can. After a degraded start, it fails only if none can.
 func (s *Set) Ready(ctx context.Context) error {
 	// The pings get half of the time, so that the answer is in time even if a source hangs.
 	if deadline, ok := ctx.Deadline(); ok {
@@ -150,7 +150,7 @@ func (s *Set) Ready(ctx context.Context) error {
 		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
 		defer cancel()
 	}
-	failures := s.each(func(g *Source) error { return g.Ping(ctx) })
+	failures := s.each(func(g *Source) error { return g.ready(ctx) })
 	if len(failures) == 0 || s.options.StartDegraded && len(failures) < len(s.guards) {
 		return nil
 	}

@@ -60,16 +60,16 @@ func crowd(t *testing.T, inner connection.Source, clients int) (rate float64, lo
 	return float64(answers.Load()) / crowdFor.Seconds(), longest
 }
 
-func TestTheQueueKeepsASourceAtItsCapacity(t *testing.T) {
+func TestASourceWithNoPoolIsKeptAtItsCapacity(t *testing.T) {
 	for name, c := range map[string]struct {
 		workers      int
 		work         time.Duration
 		least        float64
 		longestWaits time.Duration
 	}{
-		"overloaded":       {8, 80 * time.Millisecond, 75, (longestWait + 1) * timeout},
-		"distant but able": {512, 900 * time.Millisecond, 500, 900 * time.Millisecond},
-		"hanging":          {512, time.Hour, 0, timeout},
+		"overloaded":       {8, 80 * time.Millisecond, 90, 4 * timeout},
+		"distant but able": {512, 900 * time.Millisecond, 480, 2 * timeout},
+		"hanging":          {512, time.Hour, 0, 2 * timeout},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			rate, longest := crowd(t, workers{make(chan struct{}, c.workers), c.work}, 512)

@@ -1,0 +1,76 @@
+package guard
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"sync/atomic"
+	"time"
+)
+
+// Caller is whoever sent a request: a token's subject, or else an address. The zero Caller is unknown, and
+// stands for any number of them.
+type Caller struct {
+	Subject string
+	Address netip.Addr
+}
+
+// CallerOf returns the caller that verified claims name, or the zero Caller.
+func CallerOf(claims map[string]any) Caller {
+	switch subject := claims["sub"].(type) {
+	case nil:
+		return Caller{}
+	case string:
+		return Caller{Subject: subject}
+	default:
+		return Caller{Subject: fmt.Sprint(subject)}
+	}
+}
+
+// Request is the context of one request. The calls under it share their turns on each source.
+type Request struct {
+	context.Context
+	caller Caller
+	work   atomic.Int64 // a time.Duration
+}
+
+type requestKey struct{}
+
+// NewRequest returns the context of a caller's request.
+func NewRequest(ctx context.Context, caller Caller) *Request {
+	return &Request{Context: ctx, caller: caller}
+}
+
+// WithRequest returns ctx if it belongs to a request, and otherwise starts one for a caller with these claims.
+func WithRequest(ctx context.Context, claims map[string]any) context.Context {
+	if requestOf(ctx) != nil {
+		return ctx
+	}
+	return NewRequest(ctx, CallerOf(claims))
+}
+
+// requestOf returns nil for a call outside any request, such as an export's.
+func requestOf(ctx context.Context) *Request {
+	r, _ := ctx.Value(requestKey{}).(*Request)
+	return r
+}
+
+// Value implements [context.Context].
+func (r *Request) Value(key any) any {
+	if key == (requestKey{}) {
+		return r
+	}
+	return r.Context.Value(key)
+}
+
+// Caller returns who sent the request.
+func (r *Request) Caller() Caller { return r.caller }
+
+// Work returns the time that sources have spent on the request. It leaves out waiting for turns, the round
+// trip that any call takes, and calls to a source that is down.
+func (r *Request) Work() time.Duration { return time.Duration(r.work.Load()) }
+
+// leastWork is the price of the cheapest call, so that a thousand aliases are not free.
+const leastWork = time.Millisecond
+
+func (r *Request) addWork(work time.Duration) { r.work.Add(int64(max(work, leastWork))) }
