@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"net/http"
 	"net/netip"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/base/lru"
+	"github.com/riffle-graphql/riffle/internal/query/guard"
 	"github.com/riffle-graphql/riffle/internal/server/config"
 )
 
@@ -25,38 +25,48 @@ const (
 	bucketSize  = 96
 	// ipv6Site is the prefix that one subscriber usually gets, and can draw addresses from at will.
 	ipv6Site = 64
+	// workPerRequest is the time of the sources that one request of the rate pays for. An ordinary page needs far less.
+	workPerRequest = 100 * time.Millisecond
 )
 
-// identify verifies the caller's token and counts the request against the caller's rate.
-func (t *transport) identify(ctx context.Context, r *http.Request) (context.Context, *reply) {
+// identify verifies the caller's token and counts the request against the caller's rate. It returns the context
+// to serve the request in, or a refusal.
+func (t *transport) identify(ctx context.Context, r *http.Request) (*guard.Request, *reply) {
 	var claims map[string]any
 	var bad *connection.Error
 	if t.verifier != nil {
 		claims, bad = t.verifier.Verify(r.Header.Get("Authorization"))
 	}
 	// A bad token counts against its address.
+	caller := callerOf(r, claims, t.Config.HTTP.TrustedProxies)
 	if t.rates != nil {
-		if wait := t.rates.take(t.rates.caller(r, claims)); wait > 0 {
+		if wait := t.rates.take(caller); wait > 0 {
 			seconds := strconv.Itoa(int(math.Ceil(wait.Seconds())))
-			return ctx, refuse(http.StatusTooManyRequests, connection.RateLimited,
-				"more than %v requests a second (rate-limit); try again in %s s", t.rates.limit, seconds).with("Retry-After", seconds)
+			return nil, refuse(http.StatusTooManyRequests, connection.RateLimited,
+				"more than %v requests a second (rate-limit), where a costly one counts as several; try again in %s s", t.rates.limit, seconds).with("Retry-After", seconds)
 		}
 	}
 	if bad != nil {
 		t.Logger.DebugContext(ctx, "token refused", "reason", bad.Message)
-		return ctx, refuse(http.StatusUnauthorized, bad.Code, "%s", bad.Message).with("WWW-Authenticate", `Bearer error="invalid_token"`)
+		return nil, refuse(http.StatusUnauthorized, bad.Code, "%s", bad.Message).with("WWW-Authenticate", `Bearer error="invalid_token"`)
 	}
 	if claims != nil && t.WithClaims != nil {
 		ctx = t.WithClaims(ctx, claims)
 	}
-	return ctx, nil
+	return guard.NewRequest(ctx, caller), nil
+}
+
+// settle charges a finished request for the work that it caused, beyond the one request that identify counted.
+func (t *transport) settle(request *guard.Request) {
+	if extra := int(request.Work()/workPerRequest) - 1; extra > 0 && t.rates != nil {
+		t.rates.charge(request.Caller(), extra)
+	}
 }
 
 // rates keeps a token bucket for each caller.
 type rates struct {
-	limit   rate.Limit
-	burst   int
-	proxies []netip.Prefix
+	limit rate.Limit
+	burst int
 
 	mu      sync.Mutex
 	buckets *lru.Cache[*rate.Limiter]
@@ -68,20 +78,16 @@ func newRates(c *config.Config) *rates {
 		return nil
 	}
 	return &rates{
-		limit: rate.Limit(c.Limits.Rate), burst: c.Limits.RateBurst, proxies: c.HTTP.TrustedProxies,
+		limit: rate.Limit(c.Limits.Rate), burst: c.Limits.RateBurst,
 		buckets: lru.New[*rate.Limiter](bucketBytes),
 	}
 }
 
 // take returns 0 if the caller may go on, or else how long to wait.
-func (r *rates) take(caller string) time.Duration {
+func (r *rates) take(caller guard.Caller) time.Duration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	bucket, ok := r.buckets.Get(caller)
-	if !ok {
-		bucket = rate.NewLimiter(r.limit, r.burst)
-		r.buckets.Add(caller, bucket, bucketSize)
-	}
+	bucket := r.bucket(caller)
 	now := time.Now()
 	reservation := bucket.ReserveN(now, 1)
 	wait := reservation.DelayFrom(now)
@@ -91,16 +97,40 @@ func (r *rates) take(caller string) time.Duration {
 	return wait
 }
 
-// caller names the token's subject, or else the client's address.
-func (r *rates) caller(request *http.Request, claims map[string]any) string {
-	if subject := claims["sub"]; subject != nil && subject != "" {
-		return fmt.Sprint("sub ", subject)
+// charge takes requests from a caller's bucket, which may go into debt.
+func (r *rates) charge(caller guard.Caller, requests int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	bucket, now := r.bucket(caller), time.Now()
+	// A limiter takes at most its burst at once.
+	for ; requests > 0; requests -= r.burst {
+		bucket.ReserveN(now, min(requests, r.burst))
 	}
-	address := clientAddress(request, r.proxies)
+}
+
+func (r *rates) bucket(caller guard.Caller) *rate.Limiter {
+	key := "sub " + caller.Subject
+	if caller.Subject == "" {
+		key = caller.Address.String()
+	}
+	bucket, ok := r.buckets.Get(key)
+	if !ok {
+		bucket = rate.NewLimiter(r.limit, r.burst)
+		r.buckets.Add(key, bucket, bucketSize)
+	}
+	return bucket
+}
+
+// callerOf returns the token's subject, or else the client's address.
+func callerOf(r *http.Request, claims map[string]any, proxies []netip.Prefix) guard.Caller {
+	if caller := guard.CallerOf(claims); caller.Subject != "" {
+		return caller
+	}
+	address := clientAddress(r, proxies)
 	if address.Is6() {
-		return netip.PrefixFrom(address, ipv6Site).Masked().String()
+		address = netip.PrefixFrom(address, ipv6Site).Masked().Addr()
 	}
-	return address.String()
+	return guard.Caller{Address: address}
 }
 
 // clientAddress follows X-Forwarded-For back from the peer for as long as a trusted proxy wrote it.

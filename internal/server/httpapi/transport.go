@@ -107,9 +107,12 @@ func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.R
 	if r.Method != http.MethodGet && r.Method != http.MethodPost {
 		return refuse(http.StatusMethodNotAllowed, connection.BadUserInput, "send GraphQL by POST or GET").with("Allow", "GET, POST")
 	}
-	if ctx, answer = t.identify(ctx, r); answer != nil {
+	request, answer := t.identify(ctx, r)
+	if answer != nil {
 		return answer
 	}
+	defer t.settle(request)
+	ctx = request
 	body := borrowBuffer()
 	defer returnBuffer(body)
 	if r.Method == http.MethodPost {
