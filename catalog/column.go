@@ -34,12 +34,33 @@ func (b *builder) addColumn(f *model.Field) {
 		b.add(u.Position, "the path %q is not keys and indexes between dots; write it like \"items.0.sku\"", u.text("path"))
 	}
 	if c.SQL != "" {
-		if derived := derivedFromSQL(b.parseSQL(c.SQL, nil, u.Position), c); derived.Column.Derived != nil {
+		derived := derivedFromSQL(b.parseSQL(c.SQL, argumentInputs(f), u.Position), c)
+		if argumentsRead(derived.SQL) != nil {
+			f.Role, f.Derived = model.Expression, derived
+			return
+		}
+		if derived.Column.Derived != nil {
 			f.Slots = []int{f.Owner.DerivedSlot(derived)}
 			return
 		}
 	}
 	f.Slots = []int{f.Owner.Slot(c)}
+}
+
+// linkExpression completes a field whose SQL reads its arguments. It is read by the key of its row, once for each
+// selection, so that aliases may differ in their values.
+func (b *builder) linkExpression(f *model.Field) {
+	if len(f.Owner.Tables) == 0 {
+		b.add(f.Definition.Position, "%s has SQL, and %s has no @rows to run it on; add them, or remove @column", f.Path(), f.Owner.Name)
+		return
+	}
+	f.Slots = f.Owner.Key
+	if u, ok := find(f.Definition.Directives, "restrict"); ok {
+		f.Derived.Rule = b.rule(f.Owner, u)
+	}
+	if f.Derived.Rule != nil && f.Definition.Type.NonNull {
+		b.add(f.Definition.Position, "%s is null for callers who may not see it; remove the !", f.Path())
+	}
 }
 
 // column returns the field of that name if it reads a column, and otherwise reports why not.
@@ -54,6 +75,8 @@ func (b *builder) column(t *model.Type, name string, at *ast.Position) *model.Fi
 		b.add(at, "%s has no field %s; %s", t.Name, name, nearest.Or(name, fieldNames(b.defs[t.Name]), "add it, with @hidden if clients should not see it"))
 	case f.Role == model.GlobalID:
 		b.add(at, "%s is the global ID, not a column; add a field such as rowId: BigInt! @column(name: \"id\") @hidden, and name that", f.Path())
+	case f.Role == model.Expression:
+		b.add(at, "%s has a value only for its arguments, so nothing can go by it; use @filter(sql) or @sort(sql) with the connection's own arguments", f.Path())
 	case f.Role != model.Column && !b.isDefined(f.Definition.Type.Name()): // reported elsewhere
 	case f.Role != model.Column:
 		b.add(at, "%s is not a column; name a field that is", f.Path())

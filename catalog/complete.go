@@ -12,6 +12,7 @@ import (
 
 // complete adds what the author left out, and checks what they spelled out.
 func (b *builder) complete() {
+	b.surveyConnections()
 	for _, def := range slices.Clone(b.doc.Definitions) {
 		for _, field := range def.Fields {
 			if u, ok := find(field.Directives, "paginate"); ok && def.Kind == ast.Object {
@@ -22,6 +23,19 @@ func (b *builder) complete() {
 	b.completeInterfaces()
 	b.completeNode()
 	b.completeScalars()
+}
+
+// surveyConnections notes what each type of connection and of edge needs for all the fields that share it.
+func (b *builder) surveyConnections() {
+	b.counts, b.linkFields = map[string]*counts{}, map[string]bool{}
+	for _, def := range b.doc.Definitions {
+		for _, field := range def.Fields {
+			if u, ok := find(field.Directives, "paginate"); ok && def.Kind == ast.Object {
+				b.surveyCounts(field, u)
+				b.surveyLink(field)
+			}
+		}
+	}
 }
 
 // nodeOf returns X for the names XConnection and XEdge.
@@ -74,7 +88,9 @@ func (b *builder) completeConnection(field *ast.FieldDefinition, u use) {
 	}
 	prefix, _ := strings.CutSuffix(name, "Connection")
 	edge, info := b.fieldType(name, "edges", prefix+"Edge"), b.fieldType(name, "pageInfo", "PageInfo")
-	for i, want := range mustParse(fmt.Sprintf(connectionSDL, node, name, edge, info)).Definitions {
+	wanted := mustParse(fmt.Sprintf(connectionSDL, node, name, edge, info)).Definitions
+	b.completeCounts(wanted[0], node, u)
+	for i, want := range wanted {
 		if complete || i == 0 || b.fieldType(name, []string{1: "edges", 2: "pageInfo"}[i], "") != "" {
 			b.merge(want, complete)
 		}
@@ -99,7 +115,7 @@ func (b *builder) merge(want *ast.Definition, complete bool) {
 	for _, field := range def.Fields {
 		if model := want.Fields.ForName(field.Name); model != nil {
 			b.checkSpelled(field.Position, def.Name+"."+field.Name, field.Type, model.Type)
-		} else if !b.Application {
+		} else if !b.Application && !b.linkFields[def.Name+"."+field.Name] {
 			known := fieldNames(want)
 			b.add(field.Position, "Riffle cannot serve %s.%s; %s", def.Name, field.Name, nearest.Or(field.Name, known, "it serves "+either(known)))
 		}
@@ -146,6 +162,9 @@ func pagingArguments(u use) ast.ArgumentDefinitionList {
 	}
 	if u.flag("seek") {
 		sdl += ` "Starts at the first row at or past this value of the leading sort key. A cursor overrides it." seek: String`
+	}
+	if u.flag("around") {
+		sdl += ` "Puts the row with this ID in the middle of the page. A cursor overrides it." around: ID`
 	}
 	if n := u.number("maxSkip"); n > 0 {
 		sdl += fmt.Sprintf(` "How many rows to pass over first, at most %d." skip: Int`, n)

@@ -55,7 +55,7 @@ func ownTests(in *model.FilterInput, seen map[*model.FilterInput]bool) (tests []
 	seen[in] = true
 	for _, f := range in.Filters {
 		switch {
-		case len(f.Steps) > 0:
+		case len(f.Steps) > 0 || f.OfLink:
 		case f.Kind == model.Test:
 			tests = append(tests, f)
 		case f.Input != nil && !seen[f.Input]:
@@ -119,6 +119,9 @@ type inputKey struct{ input, target string }
 func (b *builder) filterInput(name string, target *model.Target, groups []string) *model.FilterInput {
 	members := namesOf(target.Members, func(m model.Member) string { return m.Type.Name })
 	key := inputKey{name, target.Name + " " + strings.Join(members, " ")}
+	if target.Through != nil {
+		key.target += " through " + target.Through.Type.Name
+	}
 	if b.inputs[key] == nil {
 		b.inputs[key] = &model.FilterInput{Target: target}
 		b.readFilters(b.inputs[key], fieldInputs(b.defs[name]), append(slices.Clip(groups), name))
@@ -152,6 +155,9 @@ func (b *builder) filter(u use, in input, siblings []input, target *model.Target
 }
 
 func (b *builder) test(op connection.Op, path []string, in input, target *model.Target) *model.Filter {
+	if name, ok := linkFieldName(target, strings.Join(path, ".")); ok {
+		return b.testOfLink(op, name, in, target)
+	}
 	last := len(path) - 1
 	filter := &model.Filter{Kind: model.Test, Steps: path[:last], Field: path[last], Op: op}
 	tested := b.follow(target, filter, in.at)

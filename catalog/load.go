@@ -15,7 +15,7 @@ func Load(files []File, options Options) (*Catalog, error) {
 		Options: options,
 		doc:     &ast.SchemaDocument{},
 		defs:    map[string]*ast.Definition{},
-		model:   &model.Schema{Foreign: map[string]bool{}, Steps: map[*model.Field]*ast.Position{}},
+		model:   &model.Schema{Foreign: map[string]bool{}, Steps: map[*model.Field]*ast.Position{}, Counts: map[string]bool{}},
 		scalars: map[string]*model.Scalar{},
 		served:  map[string]bool{},
 		dropped: map[string]bool{},
@@ -61,6 +61,10 @@ type builder struct {
 	inputs       map[inputKey]*model.FilterInput
 	// afterRelations holds the work that needs every relation to be linked.
 	afterRelations []func()
+	// counts holds what the fields that share a connection's type ask it to count, by the name of that type.
+	counts map[string]*counts
+	// linkFields holds each "Edge.field" that is named after a field of some link type that the edge goes through.
+	linkFields map[string]bool
 	// served holds the types that connections are made of.
 	served map[string]bool
 	// dropped holds each "Type" and "Type.field" that lost a directive to a mistake, so that the lack is not reported too.

@@ -24,6 +24,7 @@ func (b *builder) linkConnection(f *model.Field) {
 	}
 	ok := true
 	if relation, nested := find(def.Directives, "relation"); nested {
+		b.refuseArguments(relation, f, "typeFrom", "max")
 		ok = b.relate(f, relation, target)
 	} else if len(f.Owner.Tables) > 0 && !b.dropped[f.Path()] {
 		b.add(def.Position, "%s would be the same list under every row; add @relation(to: \"…\"), or move it to %s", f.Path(), b.query.Name)
@@ -34,6 +35,10 @@ func (b *builder) linkConnection(f *model.Field) {
 		Partial:    u.flag("partial"),
 		Seek:       u.flag("seek"),
 		Pin:        u.text("pin"),
+		Around:     b.checkAround(u, target),
+		Estimate:   u.flag("estimate"),
+		Facets:     b.facets(u, target),
+		EdgeFields: b.edgeFields(f, target),
 	}
 	arguments := argumentInputs(f)
 	if u.has("where") {
@@ -139,6 +144,19 @@ func (b *builder) checkPin(u use, target *model.Target) bool {
 		if pin := m.Type.Field(u.text("pin")); pin.Column().Derived != nil {
 			b.add(u.Position, "%s is restricted or takes claims, so it cannot be a pin; pin a column that only grows", pin.Path())
 			return false
+		}
+	}
+	return true
+}
+
+// checkAround reports whether a page may open around a row, which the client names by its global ID.
+func (b *builder) checkAround(u use, target *model.Target) bool {
+	if !u.flag("around") {
+		return false
+	}
+	for _, m := range target.Members {
+		if !m.Type.Node {
+			b.add(u.Position, "around takes a global ID, and %s has none; make it implement Node", m.Type.Name)
 		}
 	}
 	return true

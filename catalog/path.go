@@ -90,7 +90,7 @@ func (b *builder) follow(from *model.Target, filter *model.Filter, at *ast.Posit
 func (b *builder) relatedColumn(t *model.Type, path []string, at *ast.Position) *model.Derived {
 	derived := &model.Derived{}
 	for _, name := range path[:len(path)-1] {
-		if f := t.Field(name); f != nil && f.Role == model.Paginate {
+		if f := t.Field(name); f != nil && (f.Role == model.Paginate || f.Role == model.List) {
 			b.add(at, "%s has many rows, so it gives no one value to sort by; sort by SQL that picks one, with @sort(sql)", f.Path())
 			return nil
 		}

@@ -55,15 +55,17 @@ func (b *builder) share(target *model.Target) *model.Target {
 func (b *builder) linkRelation(f *model.Field) {
 	def := f.Definition
 	u, _ := find(def.Directives, "relation")
-	if _, isConnection := nodeOf(def.Type.Name()); def.Type.Elem != nil || u.has("through") || u.has("via") || isConnection && b.served[def.Type.Name()] {
+	if _, isConnection := nodeOf(def.Type.Name()); u.has("through") || u.has("via") || isConnection && b.served[def.Type.Name()] {
 		node, _ := nodeOf(def.Type.Name())
 		b.add(def.Position, "%s can have many rows; make its type %sConnection!, and add @paginate", f.Path(), node)
 		return
 	}
 	if t := b.model.Type(def.Type.Name()); t != nil && len(t.Tables) == 0 && len(t.EntityKeys) > 0 {
+		b.refuseArguments(u, f, "typeFrom", "max")
 		b.linkStub(f, u, t)
 		return
 	}
+	b.refuseArguments(u, f, "max")
 	target := b.target(def.Type.Name(), def.Position)
 	if target == nil || !b.relate(f, u, target) {
 		return
@@ -74,7 +76,21 @@ func (b *builder) linkRelation(f *model.Field) {
 				m.Type.Name, f.Path(), f.Owner.Name)
 		}
 	}
+	if u.has("typeFrom") {
+		b.linkTypeFrom(f, u, target)
+		return
+	}
 	f.Target = b.share(target)
+}
+
+// refuseArguments reports those arguments of a @relation that its kind of field has no use for.
+func (b *builder) refuseArguments(u use, f *model.Field, names ...string) {
+	places := map[string]string{"typeFrom": "a relation to one row of this schema", "max": "a plain list, such as [Tag!]!"}
+	for _, name := range names {
+		if u.has(name) {
+			b.add(u.Position, "%s is for %s, and %s is not one; remove it", name, places[name], f.Path())
+		}
+	}
 }
 
 // relate sets the slots on both sides of a relation. It drops the members of a merge that lack the fields.

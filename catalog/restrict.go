@@ -78,7 +78,7 @@ func (b *builder) restrictColumns(t *model.Type) {
 	for _, f := range t.Fields {
 		u, ok := find(f.Definition.Directives, "restrict")
 		switch {
-		case !ok || f.Role == model.Relation && len(t.Tables) > 0:
+		case !ok || f.Role == model.Expression || f.Role == model.Relation && len(t.Tables) > 0:
 		case f.Role != model.Column || len(t.Tables) == 0:
 			b.add(u.Position, "@restrict cannot hide %s; put it on a type with @rows, or on its fields that read a column or lead to one row", f.Path())
 		case slices.ContainsFunc(t.ColumnsAt(t.Key), func(c connection.Column) bool { return c.Name == f.Column().Name && f.Column().Path == "" }):

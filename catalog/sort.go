@@ -101,6 +101,9 @@ func (b *builder) keyInSQL(key model.SortKey, target *model.Target, arguments []
 
 // findSortField finds the field that a key names in each member, or along a path from it.
 func (b *builder) findSortField(key *model.SortKey, target *model.Target, at *ast.Position) bool {
+	if name, ok := linkFieldName(target, key.Field); ok {
+		return b.sortByLink(key, name, target, at)
+	}
 	if !strings.Contains(key.Field, ".") {
 		if !b.checkCommon(target, key.Field, at) {
 			return false

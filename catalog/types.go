@@ -24,7 +24,7 @@ func (b *builder) buildTypes() {
 		b.addEntityKeys(t)
 	}
 	b.checkRestrictions()
-	for _, role := range []model.Role{model.Computed, model.Relation, model.Find, model.Paginate} {
+	for _, role := range []model.Role{model.Computed, model.Expression, model.Relation, model.Find, model.List, model.Paginate} {
 		for _, t := range b.model.Types {
 			for _, f := range t.Fields {
 				if f.Role == role {
@@ -51,6 +51,10 @@ func (b *builder) link(f *model.Field) {
 		if u, ok := find(f.Definition.Directives, "restrict"); ok && len(f.Owner.Tables) > 0 {
 			b.restrictField(f, u)
 		}
+	case model.Expression:
+		b.linkExpression(f)
+	case model.List:
+		b.linkList(f)
 	case model.Find:
 		b.linkFind(f)
 	case model.Paginate:
@@ -141,6 +145,8 @@ func (b *builder) addField(t *model.Type, def *ast.FieldDefinition) {
 		if f.Role = model.GlobalID; len(given) > 0 {
 			b.add(def.Position, "%s is the global ID, which comes from keyColumns; move @%s to a field of another name", f.Path(), given[0])
 		}
+	case len(given) == 1 && given[0] == "relation" && def.Type.Elem != nil:
+		f.Role = model.List
 	case len(given) == 1:
 		f.Role = roles[given[0]]
 	default:
@@ -191,6 +197,7 @@ func (b *builder) checkOwnArguments(f *model.Field) {
 		case arg.Directives.ForName("filter") != nil:
 			b.add(arg.Position, "@filter narrows a connection, and %s is not one; add @paginate, or remove it", f.Path())
 		case b.Application || f.Role == model.Find || f.Role == model.Computed:
+		case f.Role == model.Expression && slices.Contains(argumentsRead(f.Derived.SQL), arg.Name):
 		case f.Role == model.Node && arg.Name == "id":
 			b.checkSpelled(arg.Position, "the argument id", arg.Type, ast.NonNullNamedType("ID", nil))
 		case f.Role == model.Nodes && arg.Name == "ids":

@@ -50,6 +50,10 @@ func (b *builder) viaPath(from *model.Type, text string, target *model.Target, a
 		if step == nil {
 			return nil
 		}
+		if step.Target.TypeFrom != nil {
+			b.add(at, "%s has typeFrom, which via cannot follow; go through a relation without it", step.Path())
+			return nil
+		}
 		path = append(path, step)
 	}
 	for _, m := range path[len(path)-1].Target.Members {

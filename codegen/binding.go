@@ -61,7 +61,7 @@ func (p *plugin) GenerateCode(data *codegen.Data) error {
 		for _, field := range object.Fields {
 			switch f := p.field(name, field.Name); {
 			case f == nil || field.IsResolver:
-			case f.Target != nil && (len(field.ImplDirectives()) > 0 || directedArguments(data, field) != nil):
+			case f.Reads() != nil && (len(field.ImplDirectives()) > 0 || directedArguments(data, field) != nil):
 				mistakes = append(mistakes, mistake(f, "the directives of %s need a resolver to run around; set resolver: true for it in gqlgen.yml", f.Path()))
 			case declaredComputed(f) && field.IsVariable():
 				mistakes = append(mistakes, mistake(f, "nothing computes %s; give its struct a method, or set resolver: true for it in gqlgen.yml", f.Path()))
@@ -153,7 +153,7 @@ func (p *plugin) writtenAlike(field *codegen.Field) bool {
 		return from == gqlgen && builtIn["String"].MatchString(ref.Marshaler.Name())
 	}
 	// @scalar(like:) is the application's word for it.
-	return f.Role == model.Column && f.Scalar.Format != model.Opaque && !slices.Contains(ourScalars, ref.Definition.Name)
+	return f.Scalar != nil && f.Scalar.Format != model.Opaque && !slices.Contains(ourScalars, ref.Definition.Name)
 }
 
 func literal(text string) string {

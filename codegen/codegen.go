@@ -93,7 +93,7 @@ func (p *plugin) MutateConfig(settings *config.Config) error {
 			case f.Hidden && f.Role == model.Column:
 				addHidden(&entry, f)
 			case f.Hidden || t == p.model.Query:
-			case f.Target != nil && p.directed(f):
+			case f.Reads() != nil && p.directed(f):
 				forceResolver(&entry, f.Name)
 			case declaredComputed(f) && !settings.Models.UserDefined(t.Name): // a struct of the application's may have a method
 				forceResolver(&entry, f.Name)
@@ -179,12 +179,26 @@ func (p *plugin) served() []string {
 					if field.Name == "edges" || field.Name == "pageInfo" {
 						names = append(names, field.Type.Name())
 					}
+					if field.Name == "facets" {
+						names = append(names, p.facetTypes(f, field.Type.Name())...)
+					}
 				}
 			}
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// facetTypes returns the types that a connection's facets are made of, of which the first is given.
+func (p *plugin) facetTypes(f *model.Field, facets string) (names []string) {
+	for _, facet := range f.Connection.Facets {
+		names = append(names, facets)
+		if field := p.model.Public.Types[facets].Fields.ForName(facet.Name); field != nil {
+			names = append(names, field.Type.Name())
+		}
+	}
+	return names
 }
 
 func (p *plugin) field(typeName, name string) *model.Field {

@@ -26,6 +26,8 @@ const (
 	CanSubstring Capability = "substring"
 	// CanDerive is for a source that takes [Column.Derived], wherever a query has a column.
 	CanDerive Capability = "derive"
+	// CanEstimate is for a source that answers [Read.Estimate].
+	CanEstimate Capability = "estimate"
 )
 
 // Capable is a [Source] that declares capabilities. Package sourcetest checks those that it declares.

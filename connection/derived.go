@@ -3,7 +3,7 @@ package connection
 import "strings"
 
 // Derivation says how a source works out a column whose value depends on the request. It is an [*Expression],
-// a [*Related] or a [*Guarded]. Only a source that declares [CanDerive] is sent one.
+// a [*Related], a [*Guarded] or a [*Linked]. Only a source that declares [CanDerive] is sent one.
 type Derivation interface {
 	String() string
 	needs([]Capability) []Capability
@@ -40,6 +40,17 @@ func (g *Guarded) String() string { return g.Column.String() }
 func (g *Guarded) needs(found []Capability) []Capability {
 	return g.Column.needs(append(found, Needs(g.When)...))
 }
+
+// Linked is a column of the row of [Query.Through] that leads to a row. It stands among the columns of the
+// query's own table: in its Order, Columns, Where and Filter.
+type Linked struct {
+	// Column is a column of the link table.
+	Column Column
+}
+
+func (l *Linked) String() string { return "through." + l.Column.String() }
+
+func (l *Linked) needs(found []Capability) []Capability { return l.Column.needs(found) }
 
 func (c Column) needs(found []Capability) []Capability {
 	if c.Derived == nil {

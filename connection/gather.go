@@ -27,6 +27,7 @@ func (w *pager) fill(ctx context.Context, pages []*Page) error {
 	if err := w.fetch(ctx, tasks); err != nil {
 		return err
 	}
+	var guesses estimates
 	start := 0
 	for i, p := range pages {
 		own := tasks[start:ends[i]]
@@ -35,8 +36,12 @@ func (w *pager) fill(ctx context.Context, pages []*Page) error {
 			return err
 		}
 		w.finish(p, rows, own)
+		if w.request.Want.Estimate {
+			guesses.add(p, own)
+		}
 		start = ends[i]
 	}
+	guesses.read(ctx, w)
 	return nil
 }
 
@@ -183,7 +188,7 @@ func (l *Listing) Find(ctx context.Context, parents []Parent, narrow []Narrowing
 	tasks, ends := make([]task, 0, len(parents)*len(queries)), make([]int, len(parents))
 	for i, parent := range parents {
 		for j, q := range queries {
-			if q.rows != nil && parent.reaches(&l.parts[j]) {
+			if q.rows != nil && parent.reaches(&l.parts[j]) && (parent.Type == "" || parent.Type == l.parts[j].Type) {
 				tasks = append(tasks, task{part: j, read: Read{Query: q.rows, Equal: parent.Equal, Limit: 1}})
 			}
 		}

@@ -19,6 +19,9 @@ type Page struct {
 	// Count is the length of the whole filtered list, or with Capped a number that it may exceed.
 	Count  int
 	Capped bool
+	// Estimate is set if it is wanted and Count is capped. It is an Int, no less than Count, or NULL if some
+	// source gives no estimate.
+	Estimate Value
 	// Size is the page size that was used.
 	Size int
 	// Missing names the sources that a partial page goes without.
@@ -39,6 +42,22 @@ func (p *Page) AppendCursor(b []byte, i int) ([]byte, error) {
 // Pages returns a page for each of the request's parents, or one page if it has none. The sources are read
 // in parallel, and the number of calls to each does not depend on the number of parents or rows.
 func (l *Listing) Pages(ctx context.Context, r *Request) []Page {
+	if r.Around != nil && r.After == "" && r.Before == "" {
+		return l.pages(r, func(w *pager, pages []*Page) error { return w.fillAround(ctx, pages) })
+	}
+	return l.pages(r, func(w *pager, pages []*Page) error { return w.fillFromAnywhere(ctx, pages) })
+}
+
+// Heads is [Listing.Pages] for the start of each list: its first CountCap rows, whatever the request's sizes and
+// cursors. HasNext says whether there may be more. The cursors of a pinned walk still say where the list ends.
+func (l *Listing) Heads(ctx context.Context, r *Request) []Page {
+	return l.pages(r, func(w *pager, pages []*Page) error {
+		return w.from(listEdge(-1), 1, r.Limits.CountCap, Want{Rows: true, HasNext: true}).fillFromAnywhere(ctx, pages)
+	})
+}
+
+// pages admits the request's parents, and has fill read their pages.
+func (l *Listing) pages(r *Request, fill func(*pager, []*Page) error) []Page {
 	parents := r.parents()
 	pages := make([]Page, len(parents))
 	w, err := l.start(r)
@@ -56,16 +75,30 @@ func (l *Listing) Pages(ctx context.Context, r *Request) []Page {
 	if len(live) == 0 {
 		return pages
 	}
-	fill := w.fill
-	if l.copy != nil && parents[0].Narrow == nil {
-		fill = w.fillFromCopy
-	}
-	if err := fill(ctx, live); err != nil {
+	if err := fill(w, live); err != nil {
 		for _, p := range live {
 			*p = Page{Err: err}
 		}
 	}
 	return pages
+}
+
+// fillFromAnywhere reads the pages from the list's copy if that can serve them, and otherwise from its parts.
+func (w *pager) fillFromAnywhere(ctx context.Context, pages []*Page) error {
+	if w.list.copy != nil && pages[0].parent.Narrow == nil {
+		return w.fillFromCopy(ctx, pages)
+	}
+	return w.fill(ctx, pages)
+}
+
+// from returns a pager of the same filtered list that goes from a gap towards one end.
+func (w *pager) from(start gap, sign, size int, want Want) *pager {
+	request := *w.request
+	request.Want = want
+	return &pager{
+		window: window{sign: sign, size: size, last: -1}, list: w.list, request: &request, stamp: w.stamp, narrow: w.narrow,
+		near: frontier{gap: start}, far: frontier{gap: listEdge(sign)},
+	}
 }
 
 // PageOf returns a page of one row, which the caller has read, so that the row can be given a cursor.

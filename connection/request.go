@@ -23,6 +23,8 @@ type Paging struct {
 	After, Before string
 	// Seek starts the page at this value of the leading key, unless it is NULL or a cursor says where.
 	Seek Value
+	// Around, if set, puts a row in the middle of the page, unless a cursor says where the page is.
+	Around *Anchor
 	Skip int
 	// Pinned leaves out the rows that were added after the walk's first page.
 	Pinned bool
@@ -42,6 +44,9 @@ type Limits struct {
 // Want says which parts of a page to compute. The rest are left zero, and cost nothing.
 type Want struct {
 	Rows, HasNext, HasPrevious, Count bool
+	// Estimate goes with Count. A source guesses from all the rows of a table, so do not ask for it where
+	// the request's narrowings hide some of them from the caller.
+	Estimate bool
 }
 
 // Parent is the row that a nested page or a look-up belongs to.
@@ -50,6 +55,8 @@ type Parent struct {
 	Equal []Value
 	// Shard, if set, rules out the parts that have another label.
 	Shard string
+	// Type, if set, rules out the parts of other types in a look-up.
+	Type string
 	// Narrow, if set, says which rows are this parent's, with an entry for each part of the list. The queries
 	// then have no Match, and Equal and Shard only tie cursors to the parent.
 	Narrow []Narrowing

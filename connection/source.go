@@ -32,6 +32,9 @@ type Read struct {
 	Limit int
 	// CountOnly lets the source set Rows.Len and leave Rows.Cells empty. It may ignore the offer.
 	CountOnly bool
+	// Estimate asks for no rows, but for Rows.Estimate. The read has no bounds, and its Limit does not apply.
+	// Only a source that declares [CanEstimate] is sent one.
+	Estimate bool
 }
 
 // Bound is a place in an order. One with no values does not bound anything.
@@ -240,4 +243,7 @@ type Rows struct {
 	// Opaque is the number of trailing keys, from the first one that the source orders in its own way,
 	// such as text in a locale's collation. The engine checks the order of the keys before them.
 	Opaque int
+	// Estimate answers [Read.Estimate] with an Int: about how many rows match. It is NULL if the source cannot
+	// tell, or if its guess would rest on rows that it hides from this reader.
+	Estimate Value
 }

@@ -47,6 +47,8 @@ func (s *Source) describe(t *table, c connection.Column) (connection.ColumnInfo,
 		return orNull(s.describe(far, derived.Column))
 	case *connection.Guarded:
 		return orNull(s.describe(t, derived.Column))
+	case *connection.Linked: // only a read says which table it is in
+		return connection.ColumnInfo{Kind: c.Kind, Item: c.Item, Nullable: true}, nil
 	}
 	_, info, err := t.column(c)
 	return info, err

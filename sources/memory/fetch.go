@@ -70,7 +70,10 @@ func (s *Source) matching(q *connection.Query, equal []connection.Value) ([][]co
 	}
 	var rows [][]connection.Value
 	for _, stored := range t.Rows {
-		r := row{s, t, stored}
+		r := row{source: s, table: t, stored: stored}
+		if q.Through != nil {
+			r.link = &linkSearch{query: q, equal: equal}
+		}
 		passes, err := predicate.Holds(where, r)
 		if err != nil {
 			return nil, err
@@ -133,12 +136,16 @@ type row struct {
 	source *Source
 	table  *table
 	stored []connection.Value
+	// link is set for a row that is read through a link table.
+	link *linkSearch
 }
 
 func (r row) Value(c connection.Column) (connection.Value, error) {
 	switch derived := c.Derived.(type) {
 	case *connection.Related:
 		return r.related(derived)
+	case *connection.Linked:
+		return r.linked(derived.Column)
 	case *connection.Guarded:
 		passes, err := predicate.Holds(derived.When, r)
 		if !passes {
@@ -189,7 +196,7 @@ func (r row) Table(name string) ([]predicate.Row, error) {
 	}
 	rows := make([]predicate.Row, len(t.Rows))
 	for i, stored := range t.Rows {
-		rows[i] = row{r.source, t, stored}
+		rows[i] = row{source: r.source, table: t, stored: stored}
 	}
 	return rows, nil
 }

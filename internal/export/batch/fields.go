@@ -43,7 +43,7 @@ func (p *Plan) chooseFields() error {
 			return fmt.Errorf("the fields have %s twice; keep one", name)
 		case slices.Contains(known, name):
 		case slices.ContainsFunc(members, func(m model.Member) bool { return m.Type.Field(name) != nil }):
-			return fmt.Errorf("%s is hidden, computed or a relation; export only fields that show a column, or the id", name)
+			return fmt.Errorf("%s is hidden, computed, a relation or takes arguments; export only fields that show a column, or the id", name)
 		default:
 			return fmt.Errorf("%s has no field %q; %s", p.Field.Target.Name, name, nearest.Or(name, known, fmt.Sprint("choose from ", known)))
 		}

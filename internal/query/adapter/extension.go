@@ -120,6 +120,7 @@ type response struct {
 
 	mu      sync.Mutex
 	rows    map[any]*filledRow // by the pointer to its struct
+	faults  map[structField]error // of the fields of connections and edges
 	batches map[batchKey]*siblingBatch
 	finders []*finder
 }

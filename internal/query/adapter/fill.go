@@ -26,13 +26,20 @@ func (f filler) allocate(typeName string, into reflect.Value) (goValue, error) {
 }
 
 func (f filler) field(ctx context.Context, field *plan.Field, resolved *execute.Resolution, into reflect.Value) error {
-	if field.Type.Elem == nil {
+	if !field.Model.TakesIDs() {
 		r := resolved.At(0)
 		// A resolver that reads the result decides for itself what a missing row means.
 		if r.First < 0 && field.Type.NonNull && f.mode != Read {
 			return execute.NoRow(field.Model)
 		}
-		return f.result(r, into)
+		switch field.Model.Role {
+		case model.List:
+			return eachItem(into, len(r.Page.Edges), func(i int, item reflect.Value) error { return f.row(r.Level, r.First+i, item) })
+		case model.Expression:
+			return setExpression(field.Model, r, into)
+		default:
+			return f.result(r, into)
+		}
 	}
 	return eachItem(into, resolved.Len(), func(i int, item reflect.Value) error {
 		if err := f.result(resolved.At(i), item); err != nil {
@@ -86,6 +93,7 @@ func (f filler) page(r *execute.Result, into reflect.Value) error {
 	if info, def := page.field("pageInfo"), declared.ForName("pageInfo"); info.IsValid() && def != nil {
 		errs = append(errs, f.pageInfo(def.Type.Name(), p, info))
 	}
+	errs = append(errs, f.counts(r, page, into))
 	return errors.Join(errs...)
 }
 
@@ -98,6 +106,9 @@ func (f filler) edge(typeName string, r *execute.Result, i int, into reflect.Val
 		if err := f.row(r.Level, r.First+i, node); err != nil {
 			return err
 		}
+	}
+	if err := f.edgeFields(r.Level.Invocation.Step, r.Page.Edges[i].Row, edge, into); err != nil {
+		return err
 	}
 	if !r.Level.Invocation.Step.Fill.Cursors {
 		return nil

@@ -48,7 +48,12 @@ func interceptField(ctx context.Context, c call, next graphql.Resolver) (any, er
 	case strings.HasPrefix(c.context.Object, "__"):
 		value, err := next(ctx)
 		return gqlspec.Introspected(c.context.Parent.Result, c.context.Field.Name, value), err
-	case f == nil || !inResponse || f.Role == model.GlobalID:
+	case f == nil && inResponse:
+		if err := r.pageFaultOf(c.context); err != nil {
+			return nil, r.present(ctx, err)
+		}
+		return next(ctx)
+	case !inResponse || f.Role == model.GlobalID:
 		return next(ctx)
 	case f.Role == model.Column || f.Role == model.Computed:
 		if err := r.faultOf(c.context, f); err != nil {

@@ -36,7 +36,7 @@ func (r *response) loadNested(ctx context.Context, load fieldLoad, object reflec
 	if err != nil {
 		return nil, viaStructs, err
 	}
-	step, err := r.request.Plans.Step(load.field, load.field.Target, load.selection, load.mode.columns())
+	step, err := r.request.Plans.Step(load.field, load.field.Reads(), load.selection, load.mode.columns())
 	if err != nil {
 		return nil, viaStructs, err
 	}

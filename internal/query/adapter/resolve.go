@@ -80,10 +80,11 @@ func (r *response) resolve(ctx context.Context, c *call, ask Ask) error {
 	}
 
 	f := &plan.Field{Selection: load.selection, Type: c.field.Definition.Type, Model: c.field}
-	if f.Type.Elem == nil && resolved.At(0).Err != nil {
+	if !c.field.TakesIDs() && resolved.At(0).Err != nil {
 		return resolved.At(0).Err
 	}
-	if via == viaStructs {
+	// A scalar always goes through its Go type, since the application may have a marshaler of its own for it.
+	if via == viaStructs || c.field.Role == model.Expression {
 		return filler{r, load.mode}.field(ctx, f, resolved, ask.Into)
 	}
 	text, err := r.request.WriteField(ctx, f, resolved)

@@ -36,6 +36,8 @@ type Page struct {
 	Via *Via
 	// Shown holds the claims that change what fields show, but neither the rows nor their order.
 	Shown []connection.Criterion
+	// HidesRows is true if the list leaves out rows that no filter of the caller's could bring back.
+	HidesRows bool
 }
 
 var (
@@ -107,6 +109,9 @@ func (b *Binder) Page(f *model.Field, args Arguments, own []connection.Predicate
 	if c.Seek {
 		p.Request.Seek = r.seek(c.Sorts[p.Sort])
 	}
+	if c.Around && p.Request.After == "" && p.Request.Before == "" {
+		p.Request.Around = r.around()
+	}
 	filters := filterReader{reader: r}
 	filter := filters.input(c.Input, args)
 	if r.err != nil {
@@ -123,7 +128,9 @@ func (b *Binder) Page(f *model.Field, args Arguments, own []connection.Predicate
 	n.where(c.Where)
 	n.restrict()
 	n.substitute(c.Sorts[p.Sort].Keys)
+	n.substituteEdges(c.EdgeFields)
 	p.Via = n.via(f)
+	p.HidesRows = len(own) > 0 || n.hidesRows()
 	p.Narrowed, p.Shown = n.narrowed(), n.shown
 	p.Request.Filter, p.Request.Viewer = n.used.arguments, n.used.claims
 	return p, r.err

@@ -80,6 +80,9 @@ func (r *filterReader) test(f *model.Filter, value any) connection.Predicate {
 		return nil
 	}
 	c := predicate.Test(connection.Column{Name: f.Field}, f.Op, v)
+	if f.OfLink {
+		c.Column.Name = model.LinkPrefix + f.Field
+	}
 	if (f.Op == connection.In || f.Op == connection.Contains) && v.Kind() == connection.List {
 		c.Values = v.Items()
 	}

@@ -121,7 +121,15 @@ func (r *keyReader) resolveColumn(c connection.Column) (connection.Column, error
 	switch derived := c.Derived.(type) {
 	case *connection.Guarded:
 		when, err := r.resolve(derived.When)
-		c.Derived = &connection.Guarded{When: when, Column: derived.Column}
+		if err != nil {
+			return c, err
+		}
+		column, err := r.resolveColumn(derived.Column)
+		c.Derived = &connection.Guarded{When: when, Column: column}
+		return c, err
+	case *connection.Linked:
+		column, err := r.resolveColumn(derived.Column)
+		c.Derived = &connection.Linked{Column: column}
 		return c, err
 	case *connection.Related:
 		row, err := r.resolveInside(derived.Row)

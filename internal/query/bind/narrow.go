@@ -26,6 +26,8 @@ type narrower struct {
 	needsKeys bool
 	// inRule is true while a @restrict is bound. A rule is the author's, so it sees all rows and all fields.
 	inRule bool
+	// usedRule is true once a @restrict, or a where along a path, has had a say in which rows match.
+	usedRule bool
 }
 
 func (n *narrower) narrowed() Narrowed {
@@ -52,6 +54,7 @@ func (n *narrower) filter(p connection.Predicate) {
 		return
 	}
 	n.used.arguments = append(n.used.arguments, predicate.Criteria(p)...)
+	p = n.filterLinks(p)
 	n.each(func(_ model.Member, s scope, part *connection.Narrowing) {
 		predicate.Narrow(part, n.overColumns(s, p))
 	})
@@ -87,11 +90,7 @@ func (n *narrower) overColumns(s scope, p connection.Predicate) connection.Predi
 
 // column returns a column for this request, as something that decides which rows match or their order.
 func (n *narrower) column(s scope, slot int) connection.Column {
-	visible, raw := n.guard(s, slot)
-	if predicate.IsTrue(visible) {
-		return raw
-	}
-	return connection.Column{Kind: raw.Kind, Item: raw.Item, Derived: &connection.Guarded{When: visible, Column: raw}}
+	return guarded(n.guard(s, slot))
 }
 
 func (n *narrower) columns(s scope, slots []int) []connection.Column {
@@ -137,6 +136,9 @@ func (n *narrower) substitute(order []model.SortKey) {
 
 // testField puts the test of a field in terms of a table's columns. A type that lacks the field has NULL there.
 func (n *narrower) testField(s scope, c connection.Condition) connection.Predicate {
+	if isOfLink(c) {
+		return n.testLink(s, c)
+	}
 	// As in SQL, NULL equals nothing.
 	if slices.ContainsFunc(c.Values, connection.Value.IsNull) {
 		if c.Op != connection.In {

@@ -24,7 +24,7 @@ func (n *narrower) related(near scope, relation *model.Field, where connection.P
 
 		through := relation.Target.Through
 		if through == nil {
-			found = append(found, n.exists(near, relation.Slots, far, m.Match, passes))
+			found = append(found, predicate.All(n.hasTypeOf(near, relation, m.Type), n.exists(near, relation.From(), far, m.Match, passes)))
 			continue
 		}
 		linkTable, _ := through.Beside(table)
@@ -44,6 +44,7 @@ func (n *narrower) rulesOf(relation *model.Field, far scope) connection.Predicat
 func (n *narrower) visible(s scope) connection.Predicate {
 	rules := []connection.Predicate{n.restriction(s)}
 	for _, clause := range s.table.Clauses() {
+		n.usedRule = true
 		rules = append(rules, clause)
 	}
 	return predicate.All(rules...)
@@ -67,6 +68,8 @@ func (n *narrower) exists(near scope, from []int, far scope, to []int, where con
 func (n *narrower) derive(s scope, d *model.Derived) connection.Column {
 	column := d.Column
 	switch {
+	case d.OfLink:
+		return n.linkColumn(s, d)
 	case d.SQL == nil:
 		return n.relatedColumn(s, d.Steps, d.Field)
 	case !d.SQL.IsFixed():
@@ -90,9 +93,10 @@ func (n *narrower) relatedColumn(near scope, steps []*model.Field, field *model.
 		}
 	}
 	column := n.relatedColumn(far, steps[1:], field)
-	return connection.Column{Kind: column.Kind, Item: column.Item, Derived: &connection.Related{
-		Row:    connection.Exists{Table: far.table.Name, From: n.columns(near, relation.Slots), To: n.columns(far, m.Match), Where: n.visible(far)},
+	related := connection.Column{Kind: column.Kind, Item: column.Item, Derived: &connection.Related{
+		Row:    connection.Exists{Table: far.table.Name, From: n.columns(near, relation.From()), To: n.columns(far, m.Match), Where: n.visible(far)},
 		Key:    n.columns(far, m.Type.Key),
 		Column: column,
 	}}
+	return guarded(n.hasTypeOf(near, relation, m.Type), related)
 }

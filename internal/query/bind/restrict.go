@@ -40,6 +40,7 @@ func (n *narrower) restriction(s scope) connection.Predicate {
 
 // rule returns the test of a @restrict, on a type or on a field.
 func (n *narrower) rule(s scope, r *model.Restriction) connection.Predicate {
+	n.usedRule = true
 	claims := make([]connection.Value, len(r.Claims))
 	for i, name := range r.Claims {
 		claims[i] = claimValue(n.claim(name))

@@ -128,6 +128,7 @@ func (n *narrower) whereOf(relation *model.Field) connection.Predicate {
 	if relation.Connection == nil || relation.Connection.Where == nil {
 		return predicate.True
 	}
+	n.usedRule = true
 	where, used := n.bindSQL(relation.Connection.Where, nil, nil)
 	n.used.claims = append(n.used.claims, used.claims...)
 	return where

@@ -28,7 +28,9 @@ type Invocation struct {
 	Cost float64
 
 	// layout is nil for another subgraph's entity, which has no table.
-	layout   *layout.Layout
+	layout *layout.Layout
+	// facetLayout is set if facets are selected.
+	facetLayout *layout.Layout
 	request  connection.Request
 	narrowed bind.Narrowed
 	via      *bind.Via
@@ -99,7 +101,7 @@ func (b *Binder) Bind(step *plan.Step, overrides Overrides) *Invocation {
 	in := &Invocation{Step: step, Claims: b.Caller.Claims, Cost: relationCost}
 	rows := 1
 	if step.Connection == nil {
-		in.err = b.bindLookup(in)
+		in.err = b.bindLookup(in, overrides)
 	} else {
 		rows, in.err = b.bindPage(in, overrides)
 	}
@@ -114,9 +116,14 @@ func (b *Binder) Bind(step *plan.Step, overrides Overrides) *Invocation {
 	return in
 }
 
-func (b *Binder) bindLookup(in *Invocation) (err error) {
+func (b *Binder) bindLookup(in *Invocation, overrides Overrides) (err error) {
 	target := in.Step.Target
-	in.narrowed, err = b.Caller.Lookup(target)
+	if f := in.Step.Expression; f != nil {
+		in.Cost = expressionCost
+		in.narrowed, err = b.Caller.Expression(f, b.arguments(in.Step.Syntax, overrides))
+	} else {
+		in.narrowed, err = b.Caller.Lookup(target)
+	}
 	if err != nil || len(target.Members[0].Type.Tables) == 0 {
 		return err
 	}
@@ -127,7 +134,11 @@ func (b *Binder) bindLookup(in *Invocation) (err error) {
 // bindPage returns the most rows that a page can hold.
 func (b *Binder) bindPage(in *Invocation, overrides Overrides) (int, error) {
 	step := in.Step
-	page, err := b.Caller.Page(step.Connection, b.arguments(step.Syntax, overrides), overrides.Conditions)
+	var args bind.Arguments
+	if step.Page != nil { // the arguments of a plain list are an application's own
+		args = b.arguments(step.Syntax, overrides)
+	}
+	page, err := b.Caller.Page(step.Connection, args, overrides.Conditions)
 	in.request, in.narrowed, in.via = page.Request, page.Narrowed, page.Via
 	if err != nil {
 		return 0, err
@@ -137,6 +148,9 @@ func (b *Binder) bindPage(in *Invocation, overrides Overrides) (int, error) {
 	held, read, err := in.request.Limits.Size(in.request.Paging)
 	in.Cost = float64(max(read, 1))
 	if err != nil {
+		return 0, err
+	}
+	if err := in.bindOptions(&page, overrides); err != nil {
 		return 0, err
 	}
 	in.layout, err = step.Layout(page.Sort, page.Descending)

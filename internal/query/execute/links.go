@@ -105,6 +105,7 @@ func (l *PageLinks) changes(values map[string]string) (map[string]string, bool) 
 		"before": p.Before != "",
 		"skip":   p.Skip > 0,
 		"seek":   !p.Seek.IsNull() && values["after"] == "" && values["before"] == "", // a cursor overrides it
+		"around": p.Around != nil && values["after"] == "" && values["before"] == "",
 	}
 	changes := map[string]string{}
 	for argument, isGiven := range given {

@@ -39,6 +39,8 @@ type Result struct {
 	// First is the index of its first row in the level, or -1 if a look-up found none.
 	First int
 	Page  *connection.Page
+	// Facets is set for a page whose facets are selected.
+	Facets *Facets
 	Err   error
 }
 
@@ -114,6 +116,7 @@ func (l *Level) loadPages(ctx context.Context, parents []connection.Parent, narr
 	request.Narrow = narrow
 	start := time.Now()
 	pages := in.pages(ctx, &request)
+	facets := in.countFacets(ctx, &request)
 	took := time.Since(start)
 
 	l.parts = in.layout.Parts
@@ -121,7 +124,13 @@ func (l *Level) loadPages(ctx context.Context, parents []connection.Parent, narr
 	results := make([]Result, len(pages))
 	for i := range pages {
 		p := &pages[i]
+		if in.Step.Page == nil && p.HasNext {
+			*p = connection.Page{Err: tooManyRows(in.Step.Connection)}
+		}
 		results[i] = Result{Level: l, First: len(l.Rows), Page: p, Err: p.Err}
+		if facets != nil {
+			results[i].Facets = &facets[i]
+		}
 		if len(pages) == 1 {
 			l.Rows = p.Edges
 		} else {
@@ -152,7 +161,7 @@ func (l *Level) lookUp(ctx context.Context, parents []connection.Parent, narrow 
 	l.parts = in.layout.Parts
 	l.Rows = make([]connection.Edge, 0, len(parents))
 	results := make([]Result, len(parents))
-	for i, found := range in.layout.Find(ctx, parents, narrow) {
+	for i, found := range in.layout.Find(ctx, withTypes(in.Step.Target, parents), narrow) {
 		results[i] = Result{Level: l, First: -1, Err: found.Err}
 		if found.Row != nil {
 			results[i].First = len(l.Rows)

@@ -63,6 +63,9 @@ func New(ctx context.Context, c *catalog.Catalog, config Config) (*Service, erro
 	if err := checkSteps(c.Model(), config.GoFields); err != nil {
 		return nil, err
 	}
+	if err := checkOptions(c.Model(), config); err != nil {
+		return nil, err
+	}
 	s := &Service{Config: config, Model: c.Model(), Sources: guard.NewSet(c.Sources(), config.Sources, config.Guard)}
 	s.Planner = plan.New(s.Model, s.Sources.All(), config.GoFields, config.PlanCache)
 	err := s.Sources.Start(ctx, func(ctx context.Context, joining string, skip []string) error {

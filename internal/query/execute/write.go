@@ -7,6 +7,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
 	"github.com/riffle-graphql/riffle/internal/schema/scalar"
 )
 
@@ -15,7 +16,7 @@ func (w *writer) resolution(f *plan.Field, resolved *Resolution) bool {
 	switch {
 	case resolved.Err != nil:
 		return w.fail(f, resolved.Err)
-	case f.Type.Elem == nil:
+	case !f.Model.TakesIDs():
 		return w.result(f, f.Type, resolved.At(0))
 	}
 	return w.list(resolved.Len(), f.Type.Elem, func(i int) bool { return w.result(f, f.Type.Elem, resolved.At(i)) })
@@ -25,15 +26,23 @@ func (w *writer) result(f *plan.Field, t *ast.Type, r *Result) bool {
 	switch {
 	case r.Err != nil:
 		return w.fail(f, r.Err)
+	case f.Model.Role == model.List:
+		return w.list(len(r.Page.Edges), t.Elem, func(i int) bool { return w.member(r.Level, r.First+i) })
 	case r.Page != nil:
 		return w.page(r.Level.Invocation.Step.Page, r, 0)
 	case r.First < 0 && t.NonNull:
 		return w.fail(f, NoRow(f.Model))
 	case r.First < 0:
 		return w.null(f, t)
+	case f.Model.Role == model.Expression:
+		return w.column(f, r.Value())
 	}
-	member := r.Level.Invocation.Step.Members[r.Level.Part(r.First).Member]
-	return w.row(member.Object, r.Level, r.First)
+	return w.member(r.Level, r.First)
+}
+
+// member writes a row of a look-up or of a plain list.
+func (w *writer) member(level *Level, row int) bool {
+	return w.row(level.Invocation.Step.Members[level.Part(row).Member].Object, level, row)
 }
 
 // page writes a connection, its PageInfo, or the edge with an index.
@@ -64,6 +73,12 @@ func (w *writer) page(object *plan.Object, r *Result, edge int) bool {
 				w.out = scalar.AppendString(w.out, p.Missing[i])
 				return true
 			})
+		case plan.LinkColumn:
+			return w.column(f, r.Level.Invocation.Step.LinkValue(p.Edges[edge].Row, f.Model))
+		case plan.Facets:
+			return w.facets(f, r.Facets)
+		case plan.EstimatedCount:
+			return w.estimate(f, EstimatedCount(p))
 		case plan.TotalCount:
 			w.out = strconv.AppendInt(w.out, int64(p.Count), 10)
 		case plan.PageSize:

@@ -17,7 +17,9 @@ type Layout struct {
 	// Parts is indexed by [connection.Edge.Part].
 	Parts []Part
 
-	tables []connection.Part
+	name     string
+	sortKeys []string
+	tables   []connection.Part
 }
 
 // Part describes the rows of one table.
@@ -80,6 +82,21 @@ func Lookup(target *model.Target, slots [][]int, sources map[string]connection.S
 	})
 }
 
+// WithTail returns the list with more columns at the end of each row, which are none of its types' slots.
+// It reads from the list's own tables.
+func (l *Layout) WithTail(columns []connection.Column) (*Layout, error) {
+	with := *l
+	with.tables = slices.Clone(l.tables)
+	for i := range with.tables {
+		query := *with.tables[i].Query
+		query.Columns = slices.Concat(query.Columns, columns)
+		with.tables[i].Query = &query
+	}
+	var err error
+	with.Listing, err = connection.NewListing(l.name, l.sortKeys, with.tables)
+	return &with, err
+}
+
 // Given lays out rows that the caller has, which hold the slots in that order.
 func Given(t *model.Type, shard string, slots []int) Part {
 	part := Part{Type: t, Shard: shard, Cells: slices.Repeat([]int{-1}, len(t.Columns))}
@@ -95,7 +112,7 @@ func Given(t *model.Type, shard string, slots []int) Part {
 func build(name string, sortKeys []string, target *model.Target, slots [][]int, sources map[string]connection.Source,
 	start func(model.Member, model.Table, *connection.Part) []int,
 ) (*Layout, error) {
-	l := &Layout{}
+	l := &Layout{name: name, sortKeys: sortKeys}
 	for i, table := range target.Parts() {
 		m := target.Members[i]
 		part := connection.Part{Type: m.Type.Name, Shard: table.Shard, SourceName: table.Source, Source: sources[table.Source]}

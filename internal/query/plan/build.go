@@ -94,16 +94,23 @@ func (b *builder) step(f *model.Field, target *model.Target, selection Selection
 	b.document.steps[key] = s
 	b.added = append(b.added, key)
 
-	if f.Role == model.Paginate {
+	switch f.Role {
+	case model.Paginate:
 		s.Connection = f
 		s.Page = b.pageObject(s, Child, f.Definition.Type.Name(), selection.Set)
-	} else {
+	case model.Expression:
+		s.Expression = f
+	case model.List:
+		s.Connection = f.AsPage
+		s.want(connection.Want{Rows: true, HasNext: true})
+		fallthrough
+	default:
 		for i := range s.Members {
 			s.Members[i].Object = b.rowObject(s, i, selection.Set)
 		}
 	}
-	if b.columns == AllColumns {
-		s.readEverything()
+	if b.columns == AllColumns && s.Expression == nil {
+		b.readEverything(s)
 	}
 	for range target.Parts() {
 		b.document.bytes += bytesPerTable
@@ -139,6 +146,13 @@ var pageFields = map[Kind]map[string]pageField{
 		"startCursor":     {StartCursor, connection.Want{Rows: true}},
 		"endCursor":       {EndCursor, connection.Want{Rows: true}},
 	},
+	Facets: {
+		"capped": {FacetsCapped, connection.Want{}},
+	},
+	Facet: {
+		"value": {FacetValue, connection.Want{}},
+		"count": {FacetCount, connection.Want{}},
+	},
 }
 
 // pageObject plans a connection, an edge or a PageInfo. within is the kind of the field that leads to it.
@@ -149,11 +163,13 @@ func (b *builder) pageObject(s *Step, within Kind, typeName string, set ast.Sele
 		if known, ok := pageFields[within][f.Syntax.Name]; ok {
 			f.Kind = known.kind
 			s.want(known.want)
+		} else if f.Kind == Application {
+			b.optionalField(s, within, typeName, f)
 		}
 		goField := b.planner.goFields[typeName+"."+f.Syntax.Name]
 		if f.Kind == Application || f.hasDirective || goField.Code || goField.Directives != nil {
 			s.NeedsGo = true
-			s.readEverything()
+			b.readEverything(s)
 		}
 		switch f.Kind {
 		case Application:
@@ -164,8 +180,8 @@ func (b *builder) pageObject(s *Step, within Kind, typeName string, set ast.Sele
 		case Edges:
 			s.Fill.Edges = true
 			f.Object = b.pageObject(s, Edges, f.Type.Name(), f.Set)
-		case PageInfo:
-			f.Object = b.pageObject(s, PageInfo, f.Type.Name(), f.Set)
+		case PageInfo, Facets, Facet:
+			f.Object = b.pageObject(s, f.Kind, f.Type.Name(), f.Set)
 		case Nodes:
 			s.Fill.Nodes = true
 			f.Rows = b.rowObjects(s, f.Set)
@@ -206,9 +222,9 @@ func (b *builder) rowObject(s *Step, member int, set ast.SelectionSet) *Object {
 			f.Kind = Column
 		case model.GlobalID:
 			f.Kind = GlobalID
-		case model.Relation, model.Paginate:
+		case model.Relation, model.Paginate, model.List, model.Expression:
 			f.Kind = Child
-			f.Child = s.addChild(m, f.Model, b.step(f.Model, f.Model.Target, f.Selection))
+			f.Child = s.addChild(m, f.Model, b.step(f.Model, f.Model.Reads(), f.Selection))
 		default:
 		}
 	}

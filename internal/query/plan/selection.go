@@ -38,6 +38,10 @@ func (s Selection) Covers(other Selection) bool {
 	if s.Syntax.Alias != other.Syntax.Alias {
 		return false
 	}
+	// Only its place tells snippet(q: "a") under nodes from snippet(q: "b") under edges.
+	if len(other.Set) == 0 {
+		return s.Syntax.Position.Start == other.Syntax.Position.Start
+	}
 	for _, wanted := range other.Set {
 		samePlace := func(have ast.Selection) bool { return have.GetPosition().Start == wanted.GetPosition().Start }
 		if !slices.ContainsFunc(s.Set, samePlace) {

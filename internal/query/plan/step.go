@@ -34,14 +34,24 @@ type Step struct {
 
 	// Connection is the paginated field. It is nil for a look-up, and then so are the fields below.
 	Connection *model.Field
-	// Page is the connection's object in the reply, and Want says what the engine must work out for it.
+	// Page is the connection's object in the reply, or nil for a plain list. Want says what the engine must work out.
 	Page *Object
 	Want connection.Want
 	// Fill says which parts of the page an application's structs need.
 	Fill struct{ Edges, Nodes, Cursors bool }
+	// Facets holds those that are selected. Counted is true if anything of the connection's facets is.
+	Facets  []*model.Field
+	Counted bool
+	// EdgeFields holds the fields of the link that it reads. Each row ends with their values.
+	EdgeFields []*model.EdgeField
+
+	// Expression is set for a look-up that reads such a field. Each row ends with its value.
+	Expression *model.Field
 
 	// layouts has one entry for a look-up. A connection has two for each sort: ascending, then descending.
 	layouts []func() (*layout.Layout, error)
+	// facetLayouts is like layouts, for the rows that facets are counted in.
+	facetLayouts []func() (*layout.Layout, error)
 }
 
 // Columns says which columns a step reads.
@@ -56,7 +66,7 @@ const (
 
 // Member is what a step does with the rows of one type.
 type Member struct {
-	// Object is a row's object in the reply to a look-up.
+	// Object is a row's object in the reply to a look-up or a plain list.
 	Object *Object
 	// Relations are the fields by which these rows lead to the step's children.
 	Relations []Relation
@@ -84,11 +94,11 @@ type Field struct {
 	Key string
 	// TypeName is the JSON of __typename.
 	TypeName string
-	// Model is set for a field of a row or of the root.
+	// Model is set for a field of a row or of the root. For a facet or a field of an edge, it is the field behind it.
 	Model *model.Field
 	// Child is the index, among the step's children, of the step that reads a relation.
 	Child int
-	// Object is set for edges, pageInfo and introspection.
+	// Object is set for edges, pageInfo, facets and introspection.
 	Object *Object
 	// Rows is set for node and nodes. It has an object for each member.
 	Rows []*Object
@@ -119,6 +129,14 @@ const (
 	HasPreviousPage
 	StartCursor
 	EndCursor
+	EstimatedCount
+	Facets
+	FacetsCapped
+	Facet // the values of one field
+	FacetValue
+	FacetCount
+	LinkColumn // a field of an edge
+	NotAsked   // a field that only other connections of the same type have, which is null here
 )
 
 // ByKey returns the step that reads whole rows of a type by their keys.
@@ -130,10 +148,19 @@ func (p *Planner) ByKey(t *model.Type) *Step {
 
 // Layout returns the engine's list for one of the connection's sorts. A look-up has only sort 0, ascending.
 func (s *Step) Layout(sort int, descending bool) (*layout.Layout, error) {
+	return s.layouts[orderIndex(sort, descending)]()
+}
+
+// FacetLayout is [Step.Layout] for the rows that facets are counted in.
+func (s *Step) FacetLayout(sort int, descending bool) (*layout.Layout, error) {
+	return s.facetLayouts[orderIndex(sort, descending)]()
+}
+
+func orderIndex(sort int, descending bool) int {
 	if descending {
-		return s.layouts[2*sort+1]()
+		return 2*sort + 1
 	}
-	return s.layouts[2*sort]()
+	return 2 * sort
 }
 
 // prepareLayouts leaves each order to be laid out when it is first asked for.
@@ -144,15 +171,20 @@ func (s *Step) prepareLayouts(sources map[string]connection.Source) {
 	}
 	if s.Connection == nil {
 		s.layouts = append(s.layouts, sync.OnceValues(func() (*layout.Layout, error) {
-			return layout.Lookup(s.Target, slots, sources)
+			return s.withTail(layout.Lookup(s.Target, slots, sources))
 		}))
 		return
 	}
 	for _, sort := range s.Connection.Connection.Sorts {
 		for _, descending := range []bool{false, true} {
 			s.layouts = append(s.layouts, sync.OnceValues(func() (*layout.Layout, error) {
-				return layout.Page(s.Connection, sort, descending, slots, sources)
+				return s.withTail(layout.Page(s.Connection, sort, descending, slots, sources))
 			}))
+			if s.Counted {
+				s.facetLayouts = append(s.facetLayouts, sync.OnceValues(func() (*layout.Layout, error) {
+					return layout.Page(s.Connection, sort, descending, s.facetSlots(), sources)
+				}))
+			}
 		}
 	}
 }
@@ -181,6 +213,7 @@ func (s *Step) want(more connection.Want) {
 	s.Want.HasNext = s.Want.HasNext || more.HasNext
 	s.Want.HasPrevious = s.Want.HasPrevious || more.HasPrevious
 	s.Want.Count = s.Want.Count || more.Count
+	s.Want.Estimate = s.Want.Estimate || more.Estimate
 }
 
 // addChild returns the index of a child step. Members whose relations lead to the same rows have the same child.

@@ -28,6 +28,20 @@ type Connection struct {
 	Pin                     string
 	// ReadModel, if set, is the table that pages are read from.
 	ReadModel *Table
+	// Around is true if a page may open around a row, and Estimate if the list gives its estimatedCount.
+	Around, Estimate bool
+	// Facets holds, for each field whose values are counted, that of the first member which has it.
+	Facets     []*Field
+	EdgeFields []*EdgeField
+}
+
+// EdgeField is a field of an edge that shows a column of the link table.
+type EdgeField struct {
+	// Edge names the type of the edge, and Type is that of the field there.
+	Edge string
+	Type *ast.Type
+	// Derived has the link type's field, and its column as a query of the rows reads it.
+	*Derived
 }
 
 // Sort is one allowed order.

@@ -9,6 +9,9 @@ import (
 // TypeName is the Field of a filter that picks members of a merge.
 const TypeName = "__typename"
 
+// LinkPrefix starts the name of a link type's field in a sort or a filter, as in "through.likedAt".
+const LinkPrefix = "through."
+
 // FilterInput is a set of filters that all apply: the arguments of a connection, or the fields of an input type.
 // Inputs may lead to each other, and to themselves.
 type FilterInput struct {
@@ -35,6 +38,8 @@ type Filter struct {
 	Tested *Target
 	Field  string
 	Op     connection.Op
+	// OfLink is true if Tested is the link type of the connection.
+	OfLink bool
 	// ByID is true if the values of a Test are global IDs.
 	ByID bool
 	// Scalar is set for a Test and for InSQL.

@@ -26,6 +26,9 @@ type Schema struct {
 	Foreign map[string]bool
 	// Steps holds each relation that a filter or a sort goes through, with the place of one that does.
 	Steps map[*Field]*ast.Position
+	// Counts holds each "Connection.facets" and "Connection.estimatedCount" that some @paginate asks for. Any other
+	// field of those names is an application's own.
+	Counts map[string]bool
 
 	byName map[string]*Type
 }
@@ -158,6 +161,8 @@ const (
 	Nodes
 	Entities
 	Service
+	List       // a relation to all related rows, with no pages
+	Expression // SQL that reads the field's arguments
 )
 
 // Field is a field of a [Type].
@@ -170,19 +175,42 @@ type Field struct {
 	// Slots are the owner's columns that the field reads: its own, the key, those that a relation
 	// starts from, or those that the application's resolver needs.
 	Slots []int
-	// Scalar is set for a Column.
+	// Scalar is set for a Column and an Expression.
 	Scalar *Scalar
 	// Bytes is true once a check has found that a Column is stored as bytes, which it shows in base64.
 	Bytes atomic.Bool
-	// Target is set for a Relation, a Find and a Paginate.
+	// Target is set for a Relation, a List, a Find and a Paginate.
 	Target     *Target
 	Connection *Connection
 	// By says where a Find gets each value that its target matches.
 	By []FindBy
+	// AsPage is set for a List. It is a connection whose first page is the list.
+	AsPage *Field
+	// Derived is set for an Expression. Its Rule is the field's @restrict.
+	Derived *Derived
 }
 
 // Path returns "Type.field".
 func (f *Field) Path() string { return f.Owner.Name + "." + f.Name }
+
+// Reads returns the rows that a field reads. An Expression reads its own row again, by the key.
+func (f *Field) Reads() *Target {
+	if f.Role == Expression {
+		return f.Owner.ByKey
+	}
+	return f.Target
+}
+
+// TakesIDs reports whether the field gives a value for each ID of a list.
+func (f *Field) TakesIDs() bool { return f.Role == Nodes || f.Role == Entities }
+
+// From returns the slots of a relation that equal those of its rows: all but that of a typeFrom.
+func (f *Field) From() []int {
+	if f.Target.TypeFrom != nil {
+		return f.Slots[:len(f.Slots)-1]
+	}
+	return f.Slots
+}
 
 // Column returns the column of a field whose role is Column.
 func (f *Field) Column() connection.Column { return f.Owner.Columns[f.Slots[0]] }
@@ -202,6 +230,8 @@ type Target struct {
 	Through *Through
 	// Via holds the paths of relations that lead from a parent to its rows. The members then have no Match.
 	Via [][]*Field
+	// TypeFrom, if set, holds the stored values that name each member. The parent has one in its last slot.
+	TypeFrom map[*Type][]connection.Value
 }
 
 // Parts yields each table of each member, with the index of its member.

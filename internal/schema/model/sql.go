@@ -54,6 +54,8 @@ type Derived struct {
 	// Steps are relations to one row each, and Field is a field of the last row.
 	Steps []*Field
 	Field *Field
+	// OfLink is true if Field is instead one of the link type of a many-to-many.
+	OfLink bool
 	// Rule, if set, says who sees the column in the slot Raw. For other callers it is NULL.
 	Rule *Restriction
 	Raw  int
