@@ -3,6 +3,8 @@
 //
 // [Load] reads the schema and reports all of its mistakes at once. [Catalog.Check] compares it with the
 // real tables and indexes. [Catalog.SDL] prints the public schema.
+//
+// Its names are for applications and tools that load a schema in Go. The author of a source needs none of them.
 package catalog
 
 import (
@@ -28,6 +30,8 @@ type Catalog struct {
 	public *ast.SchemaDocument
 	// warnings are for Check to report.
 	warnings Problems
+	// mistakes are those that Load has returned. Check does not report what follows from them.
+	mistakes Problems
 }
 
 // Model is for Riffle's own packages. What it returns is no part of the stable API.

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/bind"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
@@ -15,7 +16,7 @@ import (
 type CheckOptions struct {
 	// AllowMissingIndex makes an order that no index serves a warning.
 	AllowMissingIndex bool
-	// Thorough also gives verdicts on filters, and probes services for conformance.
+	// Thorough also gives verdicts on filters and on the paths of rules, and probes services for conformance.
 	Thorough bool
 	// Skip names sources to leave unchecked, such as those that are down.
 	Skip []string
@@ -35,32 +36,26 @@ type Report struct {
 // parallelChecks hides the round trips to a distant database.
 const parallelChecks = 8
 
-// Check compares the schema with the tables, columns and indexes of its sources.
+// Check compares the schema with the tables, columns and indexes of its sources, and with what they can do.
 func (c *Catalog) Check(ctx context.Context, sources map[string]connection.Source, options CheckOptions) *Report {
-	k := &checker{CheckOptions: options, sources: sources, tables: map[tableID]*tableFacts{}, tableNames: map[string]func() []string{}}
-	k.Warnings = slices.Clone(c.warnings)
-	for name, source := range sources {
-		if describer, ok := source.(connection.Describer); ok {
-			k.tableNames[name] = sync.OnceValue(func() []string {
-				all, _ := describer.Tables(ctx) // only for suggestions
-				return namesOf(all, func(t *connection.Table) string { return t.Name })
-			})
-		}
+	k := &checker{
+		CheckOptions: options,
+		Report:       Report{Warnings: slices.Clone(c.warnings)},
+		mistakes:     c.mistakes,
+		sources:      sources,
+		binder:       bind.NewTrial(c.model, sources),
+		tables:       map[tableID]*tableFacts{},
+		tableNames:   map[string]func() []string{},
+		sql:          map[sqlUse]*sqlTrial{},
+		noted:        map[noteID]bool{},
 	}
-	var group errgroup.Group
-	group.SetLimit(parallelChecks)
-	for _, t := range c.model.Types {
-		for _, table := range t.Tables {
-			facts := &tableFacts{checker: k, typ: t, table: table}
-			k.tables[tableID{t, table}] = facts
-			group.Go(func() error { facts.read(ctx); return nil })
-		}
-	}
-	_ = group.Wait() // the faults are in the facts
-	for _, facts := range k.tables {
-		k.Errors, k.Warnings = append(k.Errors, facts.Errors...), append(k.Warnings, facts.Warnings...)
-	}
+	k.readTables(ctx, c.model)
 	k.checkCaveats(ctx)
+
+	lists := connectionsOf(c.model)
+	filters := filterUses(lists)
+	k.checkSQL(ctx, lists, filters)
+	k.checkFilters(filters)
 	for _, t := range c.model.Types {
 		for _, f := range t.Fields {
 			if f.Target != nil {
@@ -70,23 +65,90 @@ func (c *Catalog) Check(ctx context.Context, sources map[string]connection.Sourc
 			}
 		}
 	}
+	if k.Thorough {
+		for _, t := range c.model.Types {
+			k.noteRules(t)
+		}
+		k.noteFilters(filters)
+	}
 	k.judge(ctx)
 	k.checkReadModels(ctx, c.model)
 	// Empty lists, so that the JSON form has no nulls.
 	return &Report{append(Problems{}, k.Errors.sorted()...), append(Problems{}, k.Warnings.sorted()...), append([]Verdict{}, k.Verdicts...)}
 }
 
+// checker holds the state of one check. Each file named check*.go has one part of its work. trial.go queues the
+// queries whose indexes are to be judged, and verdict.go judges them.
 type checker struct {
 	CheckOptions
 	Report
-	sources map[string]connection.Source
-	tables  map[tableID]*tableFacts
-	trials  []*trial
+	// mistakes are those that Load has found.
+	mistakes Problems
+	sources  map[string]connection.Source
+	binder   bind.Trial
+	tables   map[tableID]*tableFacts
 	// tableNames lists the tables of each source, once, when one is not found.
 	tableNames map[string]func() []string
+	sql        map[sqlUse]*sqlTrial
+	trials     []*trial
+	noted      map[noteID]bool
 }
 
 type tableID struct {
 	typ   *model.Type
 	table model.Table
+}
+
+// readTables asks the sources about each table of each type.
+func (k *checker) readTables(ctx context.Context, schema *model.Schema) {
+	for name, source := range k.sources {
+		if describer, ok := source.(connection.Describer); ok {
+			k.tableNames[name] = sync.OnceValue(func() []string {
+				all, _ := describer.Tables(ctx) // only for suggestions
+				return namesOf(all, func(t *connection.Table) string { return t.Name })
+			})
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(parallelChecks)
+	for _, t := range schema.Types {
+		for _, table := range t.Tables {
+			facts := &tableFacts{checker: k, typ: t, table: table}
+			k.tables[tableID{t, table}] = facts
+			group.Go(func() error { facts.read(ctx); return nil })
+		}
+	}
+	_ = group.Wait() // the faults are in the facts
+	for _, facts := range k.tables {
+		k.Errors = append(k.Errors, facts.Errors...)
+		k.Warnings = append(k.Warnings, facts.Warnings...)
+	}
+}
+
+func (k *checker) tablesOf(target *model.Target) (tables []*tableFacts) {
+	for i, table := range target.Parts() {
+		tables = append(tables, k.tables[tableID{target.Members[i].Type, table}])
+	}
+	return tables
+}
+
+func (k *checker) factsOf(read bind.Read) *tableFacts {
+	return k.tables[tableID{read.Type, read.Table}]
+}
+
+// connectionsOf lists the connections of a schema. Those at the root come first.
+func connectionsOf(schema *model.Schema) []*model.Field {
+	var root, nested []*model.Field
+	for _, t := range schema.Types {
+		for _, f := range t.Fields {
+			switch {
+			case f.Connection == nil:
+			case t == schema.Query:
+				root = append(root, f)
+			default:
+				nested = append(nested, f)
+			}
+		}
+	}
+	return append(root, nested...)
 }

@@ -49,7 +49,7 @@ func (t *tableFacts) note(caveat connection.Caveat) {
 func (t *tableFacts) unindexed(order []connection.Key) (connection.Caveat, bool) {
 	for _, caveat := range t.orderCaveats {
 		for _, key := range order {
-			if c := key.Column; c.SQL != "" || c.Path != "" || slices.Contains(caveat.Unindexed, c.Name) {
+			if c := key.Column; c.SQL != "" || c.Path != "" || c.Derived != nil || slices.Contains(caveat.Unindexed, c.Name) {
 				return caveat, true
 			}
 		}

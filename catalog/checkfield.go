@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/riffle-graphql/riffle/connection"
@@ -9,27 +10,29 @@ import (
 
 // checkField checks a relation, a find or a connection, and queues the trials of its indexes.
 func (k *checker) checkField(f *model.Field) {
-	var tables []*tableFacts
+	var tables, readable []*tableFacts
 	for _, m := range f.Target.Members {
 		for _, table := range m.Type.Tables {
 			facts := k.tables[tableID{m.Type, table}]
 			tables = append(tables, facts)
 			if facts.has() && k.checkSource(f, facts) {
 				k.checkMatch(f, m, facts)
-				k.queue(f, m, facts)
+				readable = append(readable, facts)
 			}
 		}
 	}
 	if f.Connection == nil {
 		k.checkOverlap(f, tables)
+		k.queueLookup(f, readable)
 		return
 	}
-	k.checkCost(f)
+	k.checkLimits(f)
 	for _, sort := range f.Connection.Sorts {
 		k.checkOrder(f, sort, tables)
 	}
-	k.checkFilters(f, tables)
+	k.checkPin(f, tables)
 	k.checkMembers(f)
+	k.queuePages(f, readable)
 }
 
 // noteBytes records what only the source knows: that a String is the base64 of bytes, in each of its tables.
@@ -45,7 +48,7 @@ func (k *checker) noteBytes(f *model.Field) {
 // checkOverlap warns of a field that gives one row of several types by a value that more than one of them may have:
 // with a post 7 and a photo 7, target_id = 7 is always the same one of them.
 func (k *checker) checkOverlap(f *model.Field, tables []*tableFacts) {
-	// Rows that point back at the owner are all its own. Only a pointer to them is ambiguous.
+	// A relation from the owner's key finds rows that refer to the owner, and any of those is right.
 	if f.Role == model.Relation && slices.Equal(f.Slots, f.Owner.Key) {
 		return
 	}
@@ -65,8 +68,8 @@ func (k *checker) checkOverlap(f *model.Field, tables []*tableFacts) {
 	}
 }
 
-// checkCost warns of a page that the connection offers and the cost limit refuses. Skipped rows count as read.
-func (k *checker) checkCost(f *model.Field) {
+// checkLimits warns of a page that the connection offers and the cost limit refuses. Skipped rows count as read.
+func (k *checker) checkLimits(f *model.Field) {
 	limits, at := f.Connection.Limits, f.Definition.Position
 	switch {
 	case k.MaxCost == 0:
@@ -82,16 +85,21 @@ func (k *checker) checkCost(f *model.Field) {
 // checkSource reports whether the table's source can do what the field asks of it.
 func (k *checker) checkSource(f *model.Field, t *tableFacts) bool {
 	at, through := f.Definition.Position, f.Target.Through
-	if t.describer == nil && (through != nil || f.Connection != nil && f.Connection.Where != nil) {
-		k.Errors.add(at, "%s needs SQL for its where or through, and the source %q is a service; remove that", f.Path(), t.table.Source)
-		return false
+	if f.Connection != nil && f.Connection.Where != nil {
+		if _, works := k.triedSQL(t, at, f.Connection.Where); !works {
+			return false
+		}
 	}
 	if through == nil {
 		return true
 	}
+	if t.describer == nil && !t.runsSQL() {
+		k.Errors.add(at, "%s needs a join for its through, and the source %q is a service; relate to the link type, and go on from there with via", f.Path(), t.table.Source)
+		return false
+	}
 	link, slots := k.matched(f, t), slices.Concat(through.Match, through.To)
 	pair := through.Type.ColumnsAt(slots)
-	if link.has(pair...) && !link.info.View && !link.unique(slots) {
+	if link.has(pair...) && link.info != nil && !link.info.View && !link.unique(slots) {
 		k.Errors.add(at, "%s can hold a pair twice, so %s would list a row twice; give it a unique index on %q", link, f.Path(), pair)
 	}
 	return link.has(pair...)
@@ -131,21 +139,24 @@ func (k *checker) checkOrder(f *model.Field, sort *model.Sort, tables []*tableFa
 	kinds := map[int]connection.Kind{}
 	for _, t := range tables {
 		q, slots := f.Query(model.Member{Type: t.typ}, t.table, sort, false)
-		// A row's key is compared in Go only with those of its own type, or with a lagging source's place.
+		// Go compares the row's key, which ends the order, only among the unlabelled shards of one type, and in a
+		// partial walk with the place where a source fell behind.
 		twins := slices.ContainsFunc(tables, func(o *tableFacts) bool { return o != t && o.typ == t.typ && o.table.Shard == t.table.Shard })
 		for i, slot := range slots {
-			info, known := t.columns[slot]
-			if !known {
-				info.Kind = q.Order[i].Column.Kind
+			column := q.Order[i].Column
+			info, sound := t.columns[slot], t.has(column)
+			if i < len(sort.Keys) && sort.Keys[i].Derived[t.typ] != nil {
+				info, sound = k.describeKey(t, sort, sort.Keys[i].Derived[t.typ])
 			}
-			column, merged := q.Order[i].Column, len(tables) > 1 && (i < len(sort.Keys) || twins || f.Connection.Partial)
+			info.Kind = cmp.Or(info.Kind, column.Kind)
+			merged := len(tables) > 1 && (i < len(sort.Keys) || twins || f.Connection.Partial)
 			switch first, seen := kinds[i]; {
 			case info.Unordered:
 				k.Errors.add(sort.Position, "%q of %s is %s, which cannot be sorted; sort by another field", column, t, info.Type)
 			case merged && info.Collation != "":
 				k.Errors.add(sort.Position, "%s merges tables, and Riffle cannot order %q of %s by its collation: %s",
 					f.Path(), column, t, info.Collation)
-			case i >= len(sort.Keys) || !t.has(column):
+			case i >= len(sort.Keys) || !sound:
 			case seen && !first.ComparesWith(info.Kind):
 				k.Errors.add(sort.Position, "%s merges %q of %s, which holds %s, with a column that holds %s; give them one type",
 					f.Path(), column, t, info.Kind, first)
@@ -156,20 +167,22 @@ func (k *checker) checkOrder(f *model.Field, sort *model.Sort, tables []*tableFa
 	}
 }
 
-func (k *checker) checkFilters(f *model.Field, tables []*tableFacts) {
+// describeKey describes a sort key that is SQL or a related row's field. It returns false for one that has been
+// reported as wrong, or that cannot be checked.
+func (k *checker) describeKey(t *tableFacts, sort *model.Sort, key *model.Derived) (connection.ColumnInfo, bool) {
+	if key.SQL != nil {
+		return k.triedSQL(t, sort.Position, key.SQL)
+	}
+	for _, step := range key.Steps {
+		tables := k.tablesOf(step.Target)
+		near := t.table
+		t = tables[slices.IndexFunc(tables, func(far *tableFacts) bool { return near.Reaches(far.table) })]
+	}
+	return t.columns[key.Field.Slots[0]], t.has(key.Field.Column())
+}
+
+func (k *checker) checkPin(f *model.Field, tables []*tableFacts) {
 	for _, t := range tables {
-		for _, filter := range f.Connection.Filters {
-			field := t.typ.Field(filter.Field)
-			if field == nil || field.Role != model.Column {
-				continue
-			}
-			switch info, known := t.columns[field.Slots[0]]; {
-			case info.Unordered && filter.Op != connection.IsNull && filter.Op != connection.Prefix && filter.Op != connection.Contains:
-				k.Errors.add(filter.Position, "%q of %s is %s, which cannot be compared; filter on another field", field.Column(), t, info.Type)
-			case known && filter.Op == connection.Prefix && info.Kind != connection.Text:
-				k.Errors.add(filter.Position, "PREFIX tests text, and %q of %s is %s; use another op", field.Column(), t, info.Type)
-			}
-		}
 		if pin := t.typ.Field(f.Connection.Pin); pin != nil && pin.Column().SQL == "" && t.columns[pin.Slots[0]].Nullable && !t.info.View {
 			k.Errors.add(f.Definition.Position, "%s pins %q of %s, which allows NULL, and a walk would lose those rows; pin a NOT NULL column",
 				f.Path(), pin.Column(), t)
@@ -177,7 +190,7 @@ func (k *checker) checkFilters(f *model.Field, tables []*tableFacts) {
 	}
 }
 
-// checkMembers warns of what makes a partial page fail after all.
+// checkMembers warns of a non-null relation to another source: if that source is down, it fails even a partial page.
 func (k *checker) checkMembers(f *model.Field) {
 	if !f.Connection.Partial {
 		return

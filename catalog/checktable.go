@@ -42,28 +42,48 @@ func (t *tableFacts) read(ctx context.Context) {
 	if slices.Contains(t.checker.Skip, name) {
 		return
 	}
-	if t.describer, ok = source.(connection.Describer); !ok {
-		if t.checkService(); len(t.Errors) == 0 {
-			t.source = source
-		}
-		return
+	t.source = source
+	t.describer, _ = source.(connection.Describer)
+	t.checkCapabilities()
+	if t.describer == nil {
+		t.checkKinds()
 	}
+	if len(t.Errors) > 0 {
+		t.source = nil
+	} else if t.describer != nil {
+		t.readDescription(ctx)
+	}
+}
+
+// readDescription compares the type with its table.
+func (t *tableFacts) readDescription(ctx context.Context) {
+	name, at := t.table.Source, t.table.Position
 	info, err := t.describer.Table(ctx, t.table.Name)
 	if errors.Is(err, connection.ErrNoTable) {
 		t.Errors.add(at, "the source %q has no table %q; %s", name, t.table.Name,
 			nearest.Or(t.table.Name, t.checker.tableNames[name](), "check the name, and that this user may read it"))
-		return
 	} else if err != nil {
 		t.Errors.add(at, "cannot read %s: %v", t, err)
+	}
+	if err != nil {
+		t.source = nil
 		return
 	}
-	t.source, t.info, t.columns = source, info, map[int]connection.ColumnInfo{}
+	t.info = info
+	t.columns = map[int]connection.ColumnInfo{}
 	for _, f := range t.typ.Fields {
 		if f.Role == model.Column {
 			t.checkColumn(ctx, f)
 		}
 	}
 	t.checkKey(ctx)
+	// A restricted slot holds the values of the column behind it, or NULL.
+	for slot, derived := range t.typ.Derived {
+		if raw, found := t.columns[t.typ.RawSlot(slot)]; found && derived.Rule != nil {
+			raw.Nullable = true
+			t.columns[slot] = raw
+		}
+	}
 	t.checkConditions(ctx)
 }
 
@@ -71,39 +91,91 @@ func (t *tableFacts) String() string {
 	return fmt.Sprintf("the table %q of %s", t.table.Name, t.table.Source)
 }
 
+func (t *tableFacts) runsSQL() bool { return connection.Can(t.source, connection.CanSQL) }
+
+// canRead reports whether the source can work out some columns, which may be derived.
+func (t *tableFacts) canRead(columns ...connection.Column) bool {
+	q := connection.Query{Columns: columns}
+	return connection.Can(t.source, q.Needs()...)
+}
+
+// ownCondition is SQL that a type has for its rows or for one of its fields.
+type ownCondition struct {
+	at     *ast.Position
+	what   string
+	clause connection.Clause
+}
+
+func (t *tableFacts) conditions() (conditions []ownCondition) {
+	for _, clause := range t.table.Clauses() {
+		conditions = append(conditions, ownCondition{t.table.Position, "the where of @rows", clause})
+	}
+	addRule := func(at *ast.Position, what string, r *model.Restriction) {
+		if r != nil && r.SQL != nil {
+			noClaims := make([]connection.Value, len(r.Claims))
+			conditions = append(conditions, ownCondition{at, what, connection.Clause{Text: r.SQL, Values: noClaims, Claims: r.Claims}})
+		}
+	}
+	addRule(t.typ.Position, "the where of @restrict", t.typ.Restrict)
+	for _, f := range t.typ.Fields {
+		addRule(f.Definition.Position, "the @restrict of "+f.Path(), ruleOf(f))
+	}
+	return conditions
+}
+
+// ruleOf returns a field's own @restrict, or nil. A relation that only starts from a restricted field has none.
+func ruleOf(f *model.Field) *model.Restriction {
+	u, restricted := find(f.Definition.Directives, "restrict")
+	if !restricted || u.flag("public") || len(f.Slots) == 0 || f.Owner.Derived[f.Slots[0]] == nil {
+		return nil
+	}
+	return f.Owner.Derived[f.Slots[0]].Rule
+}
+
 // checkConditions tries the type's own SQL, so that a mistake in it is reported once, and even if only
 // node(id) leads to the type.
 func (t *tableFacts) checkConditions(ctx context.Context) {
-	try := func(at *ast.Position, what string, clause connection.Clause) {
-		if _, err := t.describer.Explain(ctx, &connection.Query{Table: t.table.Name, SQL: []connection.Clause{clause}}); err != nil {
-			t.Errors.add(at, "%s refuses the where of %s; mend its SQL: %v", t, what, err)
+	for _, c := range t.conditions() {
+		if err := t.tryCondition(ctx, c.clause); err != nil {
+			t.Errors.add(c.at, "%s refuses %s; mend its SQL: %v", t, c.what, err)
 			t.source = nil
 		}
 	}
-	if t.table.Where != "" {
-		try(t.table.Position, "@rows", connection.Clause{Text: []string{t.table.Where}})
+}
+
+func (t *tableFacts) tryCondition(ctx context.Context, clause connection.Clause) error {
+	_, err := t.describer.Explain(ctx, &connection.Query{Table: t.table.Name, SQL: []connection.Clause{clause}})
+	return err
+}
+
+// checkCapabilities refuses the SQL and the derived columns of a type whose source has no such things.
+func (t *tableFacts) checkCapabilities() {
+	if !t.runsSQL() {
+		for _, c := range t.conditions() {
+			t.Errors.refuseSQL(c.at, t, c.what)
+		}
 	}
-	if r := t.typ.Restrict; r != nil && r.SQL != nil {
-		try(t.typ.Position, "@restrict", withNoClaims(r))
+	for _, f := range t.typ.Fields {
+		at, rule := f.Definition.Position, ruleOf(f)
+		var raw connection.Column
+		if f.Role == model.Column {
+			raw = t.typ.Columns[t.typ.RawSlot(f.Slots[0])]
+		}
+		switch {
+		case (raw.SQL != "" || raw.Derived != nil) && !t.runsSQL():
+			t.Errors.refuseSQL(at, t, f.Path())
+		case !t.canRead(raw):
+			t.Errors.add(at, "the source %q cannot bind claims in the SQL of %s; write SQL that has none", t.table.Source, f.Path())
+		case rule == nil || rule.SQL != nil && !t.runsSQL(): // the second is refused above
+		case !t.canRead(t.typ.ColumnsAt(f.Slots)...):
+			t.Errors.add(at, "the source %q cannot hide %s in some rows and show it in others; move the field to a type of its own, restrict that, and relate to it",
+				t.table.Source, f.Path())
+		}
 	}
 }
 
-// checkService checks a source that cannot describe itself, and so has no SQL and knows no kinds.
-func (t *tableFacts) checkService() {
-	service := func(at *ast.Position, what string) {
-		t.Errors.add(at, "the source %q is a service, and cannot run the SQL of %s; remove it, and have the service do that", t.table.Source, what)
-	}
-	if t.table.Where != "" {
-		service(t.table.Position, "where")
-	}
-	if r := t.typ.Restrict; r != nil && r.SQL != nil {
-		service(t.typ.Position, "@restrict")
-	}
-	for _, f := range t.typ.Fields {
-		if f.Role == model.Column && f.Column().SQL != "" {
-			service(f.Definition.Position, f.Path())
-		}
-	}
+// checkKinds refuses a key of unknown type in a source that cannot describe itself.
+func (t *tableFacts) checkKinds() {
 	for _, c := range t.typ.Columns {
 		if c.Kind == connection.Null {
 			t.Errors.add(t.table.Position, "the source %q is a service, and cannot say what type %q has; give %s a field for it, such as rowId: BigInt! @column(name: %q) @hidden",
@@ -131,8 +203,9 @@ func (t *tableFacts) describe(ctx context.Context, slot int, at *ast.Position, r
 }
 
 func (t *tableFacts) checkColumn(ctx context.Context, f *model.Field) {
-	at, c := f.Definition.Position, f.Column()
-	info, ok := t.describe(ctx, f.Slots[0], at, `name it with @column(name: "…")`)
+	at, slot := f.Definition.Position, t.typ.RawSlot(f.Slots[0])
+	c := t.typ.Columns[slot]
+	info, ok := t.describe(ctx, slot, at, `name it with @column(name: "…")`)
 	if !ok {
 		return
 	}
@@ -146,10 +219,12 @@ func (t *tableFacts) checkColumn(ctx context.Context, f *model.Field) {
 			remedy += ", or give each value of " + f.Scalar.Name + " its number with @stored(as: …)"
 		}
 		t.Errors.add(at, "%s is %s, and %q of %s is %s; %s", f.Path(), f.Definition.Type, c, t, info.Type, remedy)
-		delete(t.columns, f.Slots[0])
+		delete(t.columns, slot)
 		return
 	}
-	if f.Definition.Type.NonNull && info.Nullable && !f.Hidden && !t.info.View && c.SQL+c.Path == "" && !slices.Contains(t.typ.Key, f.Slots[0]) {
+	// Only a table's own columns declare whether they allow NULL.
+	declared := !t.info.View && c.Name != "" && c.Path == ""
+	if f.Definition.Type.NonNull && info.Nullable && declared && !f.Hidden && !slices.Contains(t.typ.Key, slot) {
 		t.Warnings.add(at, "%s is non-null, and %q of %s allows NULL, which would fail its row; remove the !", f.Path(), c, t)
 	}
 	if f.Scalar.Depth > 0 && f.Scalar.Depth < info.Dimensions {
@@ -212,10 +287,13 @@ func (t *tableFacts) unique(slots []int) bool {
 	return slices.ContainsFunc(t.info.Indexes, func(i connection.Index) bool { return i.Unique && !slices.ContainsFunc(i.Keys, outside) })
 }
 
-// has reports whether a query of these columns can be tried.
+// has reports whether a query of these columns can be tried: the table is sound, and none of them is a column of the
+// type that has been reported as wrong.
 func (t *tableFacts) has(columns ...connection.Column) bool {
-	return t.source != nil && (t.describer == nil || !slices.ContainsFunc(columns, func(c connection.Column) bool {
-		_, found := t.columns[slices.Index(t.typ.Columns, c)]
-		return !found
-	}))
+	isWrong := func(c connection.Column) bool {
+		slot := slices.Index(t.typ.Columns, c)
+		_, found := t.columns[slot]
+		return slot >= 0 && !found
+	}
+	return t.source != nil && (t.describer == nil || !slices.ContainsFunc(columns, isWrong))
 }

@@ -40,7 +40,8 @@ func Load(files []File, options Options) (*Catalog, error) {
 		b.publish(c)
 	}
 	if len(b.Problems) > 0 {
-		return c, b.sorted()
+		c.mistakes = b.sorted()
+		return c, slices.Clone(c.mistakes)
 	}
 	return c, nil
 }
@@ -132,7 +133,8 @@ func isCopyOfOurs(def *ast.Definition) bool {
 }
 
 func (b *builder) define(def *ast.Definition) *ast.Definition {
-	b.defs[def.Name], b.doc.Definitions = def, append(b.doc.Definitions, def)
+	b.defs[def.Name] = def
+	b.doc.Definitions = append(b.doc.Definitions, def)
 	return def
 }
 
@@ -146,7 +148,8 @@ func (b *builder) extend(ext *ast.Definition) {
 		def.Directives = append(def.Directives, ext.Directives...)
 		def.Interfaces = append(def.Interfaces, ext.Interfaces...)
 		def.Fields = append(def.Fields, ext.Fields...)
-		def.Types, def.TypePositions = append(def.Types, ext.Types...), append(def.TypePositions, ext.TypePositions...)
+		def.Types = append(def.Types, ext.Types...)
+		def.TypePositions = append(def.TypePositions, ext.TypePositions...)
 		def.EnumValues = append(def.EnumValues, ext.EnumValues...)
 	}
 }
@@ -161,7 +164,8 @@ func (b *builder) findRoot() {
 			}
 		}
 	}
-	if b.query = b.defs[name]; b.query == nil {
+	b.query = b.defs[name]
+	if b.query == nil {
 		if !b.Federation {
 			b.add(nil, "the schema has no type %s; add one, such as: type %s { orders: OrderConnection! @paginate }", name, name)
 		}

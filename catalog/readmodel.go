@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,10 +74,7 @@ func (k *checker) checkReadModel(ctx context.Context, f *model.Field, at *model.
 			if !plan.Front || plan.Keys < len(q.Order) {
 				return fmt.Errorf("no index of it serves one of the orders; rebuild it with: %s", command)
 			}
-			v := Verdict{Connection: f.Path(), Order: sort.Name, Source: at.Source, Table: at.Name, Status: Indexed, Index: plan.Index}
-			if v.Order == "" {
-				v.Order = "key"
-			}
+			v := Verdict{Connection: f.Path(), Order: cmp.Or(sort.Name, keyOrder), Source: at.Source, Table: at.Name, Status: Indexed, Index: plan.Index}
 			if !slices.Contains(k.Verdicts, v) {
 				k.Verdicts = append(k.Verdicts, v)
 			}

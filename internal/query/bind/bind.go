@@ -22,6 +22,9 @@ type Binder struct {
 	Sources map[string]connection.Source
 	// Unrestricted lifts @restrict, for an operator who asks for that.
 	Unrestricted bool
+
+	// trial is true inside a [Trial].
+	trial bool
 }
 
 // Page is what the arguments of a connection ask for.

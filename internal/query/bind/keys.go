@@ -45,7 +45,10 @@ func (n Narrowed) Resolve(ctx context.Context) ([]connection.Narrowing, error) {
 	if !n.needsKeys {
 		return n.parts, nil
 	}
-	r := &keyReader{ctx: ctx, sources: n.sources}
+	return n.resolveWith(&keyReader{ctx: ctx, sources: n.sources})
+}
+
+func (n Narrowed) resolveWith(r *keyReader) ([]connection.Narrowing, error) {
 	parts := slices.Clone(n.parts)
 	for i := range parts {
 		part := &parts[i]
@@ -81,6 +84,8 @@ type keyReader struct {
 	// done holds the reads so far, since each shard of a list asks for the same keys.
 	done       []keyRead
 	keys, rows int
+	// trial, if set, is given each query in place of its source.
+	trial *Reads
 }
 
 type keyRead struct {
@@ -173,6 +178,9 @@ func (r *keyReader) read(far scope, columns []connection.Column, where connectio
 	query := &connection.Query{Table: far.table.Name, Columns: columns}
 	for _, c := range far.typ.ColumnsAt(far.typ.Key) {
 		query.Order = append(query.Order, connection.Key{Column: c})
+	}
+	if r.trial != nil {
+		return r.trial.noteKeys(far, query, where), nil
 	}
 	source := far.table.Source
 	list, err := connection.NewListing(far.typ.Name, nil, []connection.Part{{Type: far.typ.Name, SourceName: source, Source: r.sources[source], Query: query}})

@@ -156,6 +156,8 @@ func (n *narrower) testField(s scope, c connection.Condition) connection.Predica
 		return predicate.Constant(c.Holds(connection.Value{}))
 	case f.Role == model.Column || c.Op == connection.IsNull:
 		return n.testSlot(s, f.Slots[0], c)
+	case n.trial:
+		return n.testSlots(s, f.Slots, c)
 	}
 	return n.testID(s, f, c)
 }

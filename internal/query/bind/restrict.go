@@ -40,6 +40,9 @@ func (n *narrower) restriction(s scope) connection.Predicate {
 
 // rule returns the test of a @restrict, on a type or on a field.
 func (n *narrower) rule(s scope, r *model.Restriction) connection.Predicate {
+	if n.trial && r.Field == nil && r.SQL == nil { // the loader has reported it
+		return predicate.True
+	}
 	n.usedRule = true
 	claims := make([]connection.Value, len(r.Claims))
 	for i, name := range r.Claims {
@@ -48,6 +51,9 @@ func (n *narrower) rule(s scope, r *model.Restriction) connection.Predicate {
 	}
 	if r.Field == nil {
 		return connection.Clause{Text: r.SQL, Values: claims, Claims: r.Claims}
+	}
+	if n.trial {
+		claims[0] = anyValue
 	}
 	test := connection.Condition{Column: connection.Column{Name: r.Field.Name}, Op: connection.In, Values: itemsOf(claims[0]), Claim: true}
 	if len(test.Values) == 1 {

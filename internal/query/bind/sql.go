@@ -20,6 +20,9 @@ func (u *usage) add(more usage) {
 // bindSQL gives an author's SQL the caller's claims, and the arguments in an object. path leads to the object.
 func (r *reader) bindSQL(sql *model.SQL, object map[string]any, path []string) (clause connection.Clause, used usage) {
 	clause = sql.Blank()
+	if r.trial {
+		return clause, used
+	}
 	for i, p := range sql.Parameters {
 		if p.Claim != "" {
 			clause.Values[i] = claimValue(r.claim(p.Claim))

@@ -1,0 +1,141 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/schema/model"
+)
+
+// This file queues the notes on what filters and rules cost in any order. A note is a verdict with a Filter: it
+// stops nothing, since reading a small table is fine. EQ and IN on a list's own rows are tried with each order instead.
+
+const substringCost = "an ordinary index cannot serve SUBSTRING, so a page reads rows until it is full; " +
+	"narrow the list with another filter, or search a full-text index with @filter(sql)"
+
+// noteFilters queues the notes on filters.
+func (k *checker) noteFilters(uses []filterUse) {
+	for _, use := range uses {
+		tested := use.inside()
+		note := Verdict{Connection: use.list.Path(), Order: anyOrder, Filter: strings.Join(tested.path, ".")}
+		if use.Kind == model.Test {
+			note.Filter = strings.Join(slices.Concat(tested.path, []string{use.Field}), ".")
+		}
+		for _, relation := range slices.Concat(use.relations()...) {
+			k.noteStep(note, relation)
+		}
+		if use.Kind == model.Test {
+			k.noteTest(note, use, tested)
+		}
+	}
+}
+
+func (k *checker) noteTest(note Verdict, use filterUse, tested inputUse) {
+	isEquality := use.Op == connection.Eq || use.Op == connection.In
+	// Most rows pass NE or a negated test, so a page is soon full. Sources do not list the indexes that serve CONTAINS.
+	canSeek := !tested.negated && use.Op != connection.Ne && use.Op != connection.Contains
+	for _, t := range k.tablesOf(use.Tested) {
+		field := t.typ.Field(use.Field)
+		switch {
+		case field == nil || t.describer == nil:
+		case use.Op == connection.Substring:
+			k.noteSubstring(note, t, field)
+		case !canSeek:
+		case len(tested.path) > 0:
+			k.noteIndex(note, t, field.Slots)
+		case tested.inOr && !isEquality:
+			k.noteBranch(note, use.list, t, field)
+		}
+	}
+}
+
+func (k *checker) noteSubstring(note Verdict, t *tableFacts, field *model.Field) {
+	if k.isNew(t, "SUBSTRING of "+field.Name) {
+		note.Source, note.Table = t.table.Source, t.table.Name
+		note.Status, note.Remedy = Scan, substringCost
+		k.trials = append(k.trials, &trial{Verdict: note, purpose: forNote, facts: t, matched: t})
+	}
+}
+
+// noteBranch tries a branch of an OR that tests a range of a field. An index must hold that field in order.
+func (k *checker) noteBranch(note Verdict, list *model.Field, t *tableFacts, field *model.Field) {
+	if list.Target.Through != nil || !k.isNew(t, list.Path()+" by "+field.Name) {
+		return
+	}
+	for _, read := range k.binder.Page(list, &model.Sort{}, nil).Rows {
+		if k.factsOf(read) == t {
+			read.Query.Order = []connection.Key{{Column: t.typ.Columns[t.typ.RawSlot(field.Slots[0])]}}
+			k.add(trial{Verdict: note, purpose: forNote, sorted: true, facts: t, matched: t, query: read.Query})
+		}
+	}
+}
+
+// noteRules queues the notes on the rules that follow a path, of a type and of its fields.
+func (k *checker) noteRules(t *model.Type) {
+	k.noteRule(t.Name, t.Restrict)
+	for _, f := range t.Fields {
+		k.noteRule(f.Path(), ruleOf(f))
+	}
+}
+
+func (k *checker) noteRule(owner string, rule *model.Restriction) {
+	if rule == nil || rule.Steps == nil || rule.Field == nil {
+		return
+	}
+	path := append(namesOf(rule.Steps, func(f *model.Field) string { return f.Name }), rule.Field.Name)
+	note := Verdict{Connection: owner, Order: anyOrder, Filter: "@restrict(" + strings.Join(path, ".") + ")"}
+	for _, relation := range rule.Steps {
+		k.noteStep(note, relation)
+	}
+	far := rule.Field.Owner
+	for _, table := range far.Tables {
+		k.noteIndex(note, k.tables[tableID{far, table}], rule.Field.Slots)
+	}
+}
+
+// noteStep tries both ways along a relation. If many rows pass, a page goes from each row to its related ones.
+// If few do, it is cheap only if it can start from the related rows, and come back.
+func (k *checker) noteStep(note Verdict, relation *model.Field) {
+	owner, through := relation.Owner, relation.Target.Through
+	for _, table := range owner.Tables {
+		k.noteIndex(note, k.tables[tableID{owner, table}], relation.Slots)
+	}
+	for i, table := range relation.Target.Parts() {
+		m := relation.Target.Members[i]
+		far := k.tables[tableID{m.Type, table}]
+		if through == nil {
+			k.noteIndex(note, far, m.Match)
+			continue
+		}
+		link := k.matched(relation, far)
+		k.noteIndex(note, link, through.Match)
+		k.noteIndex(note, link, through.To)
+	}
+}
+
+// noteIndex tries the finding of rows by some slots. Each lacking index is listed once, whatever else needs it too.
+func (k *checker) noteIndex(note Verdict, t *tableFacts, slots []int) {
+	q := &connection.Query{Table: t.table.Name, SQL: t.table.Clauses()}
+	for _, slot := range slots {
+		q.Match = append(q.Match, t.typ.Columns[t.typ.RawSlot(slot)])
+	}
+	if t.info != nil && !t.info.View && k.isNew(t, fmt.Sprint(q.Match)) {
+		k.add(trial{Verdict: note, purpose: forNote, facts: t, matched: t, query: q})
+	}
+}
+
+// noteID is a subject of a note, in one table.
+type noteID struct {
+	facts   *tableFacts
+	subject string
+}
+
+// isNew reports whether a subject comes for the first time, and remembers it.
+func (k *checker) isNew(t *tableFacts, subject string) bool {
+	id := noteID{t, subject}
+	seen := k.noted[id]
+	k.noted[id] = true
+	return !seen
+}
