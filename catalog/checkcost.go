@@ -9,7 +9,7 @@ import (
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
-// This file queues the notes on what filters and rules cost in any order. A note is a verdict with a Filter: it
+// This file queues the notes on what filters cost in any order. A note is a verdict with a Filter: it
 // stops nothing, since reading a small table is fine. EQ and IN on a list's own rows are tried with each order instead.
 
 const substringCost = "an ordinary index cannot serve SUBSTRING, so a page reads rows until it is full; " +
@@ -41,9 +41,11 @@ func (k *checker) noteTest(note Verdict, use filterUse, tested inputUse) {
 		switch {
 		case field == nil || t.describer == nil:
 		case use.Op == connection.Substring:
-			k.noteSubstring(note, t, field)
+			if k.isNew(t, "SUBSTRING of "+field.Name) {
+				k.addNote(note, t, substringCost)
+			}
 		case !canSeek:
-		case len(tested.path) > 0:
+		case len(tested.path) > 0 || isEquality && onlyScans(use.list):
 			k.noteIndex(note, t, field.Slots)
 		case tested.inOr && !isEquality:
 			k.noteBranch(note, use.list, t, field)
@@ -51,12 +53,16 @@ func (k *checker) noteTest(note Verdict, use filterUse, tested inputUse) {
 	}
 }
 
-func (k *checker) noteSubstring(note Verdict, t *tableFacts, field *model.Field) {
-	if k.isNew(t, "SUBSTRING of "+field.Name) {
-		note.Source, note.Table = t.table.Source, t.table.Name
-		note.Status, note.Remedy = Scan, substringCost
-		k.trials = append(k.trials, &trial{Verdict: note, purpose: forNote, facts: t, matched: t})
-	}
+// onlyScans reports whether every order of a list is one that its filters are not tried with.
+func onlyScans(list *model.Field) bool {
+	return !slices.ContainsFunc(list.Connection.Sorts, func(sort *model.Sort) bool { return !sort.Scan })
+}
+
+// addNote queues a note on a cost that no index would lower.
+func (k *checker) addNote(note Verdict, t *tableFacts, cost string) {
+	note.Source, note.Table = t.table.Source, t.table.Name
+	note.Status, note.Remedy = Scan, cost
+	k.trials = append(k.trials, &trial{Verdict: note, purpose: forNote, facts: t, matched: t})
 }
 
 // noteBranch tries a branch of an OR that tests a range of a field. An index must hold that field in order.
@@ -69,29 +75,6 @@ func (k *checker) noteBranch(note Verdict, list *model.Field, t *tableFacts, fie
 			read.Query.Order = []connection.Key{{Column: t.typ.Columns[t.typ.RawSlot(field.Slots[0])]}}
 			k.add(trial{Verdict: note, purpose: forNote, sorted: true, facts: t, matched: t, query: read.Query})
 		}
-	}
-}
-
-// noteRules queues the notes on the rules that follow a path, of a type and of its fields.
-func (k *checker) noteRules(t *model.Type) {
-	k.noteRule(t.Name, t.Restrict)
-	for _, f := range t.Fields {
-		k.noteRule(f.Path(), ruleOf(f))
-	}
-}
-
-func (k *checker) noteRule(owner string, rule *model.Restriction) {
-	if rule == nil || rule.Steps == nil || rule.Field == nil {
-		return
-	}
-	path := append(namesOf(rule.Steps, func(f *model.Field) string { return f.Name }), rule.Field.Name)
-	note := Verdict{Connection: owner, Order: anyOrder, Filter: "@restrict(" + strings.Join(path, ".") + ")"}
-	for _, relation := range rule.Steps {
-		k.noteStep(note, relation)
-	}
-	far := rule.Field.Owner
-	for _, table := range far.Tables {
-		k.noteIndex(note, k.tables[tableID{far, table}], rule.Field.Slots)
 	}
 }
 

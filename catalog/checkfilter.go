@@ -14,8 +14,6 @@ type inputUse struct {
 	path []string
 	// negated is true under an odd number of NOTs, and inOr inside an OR. Both start afresh at related rows.
 	negated, inOr bool
-	// keysFirst is true if the rows are in another source than those that they are related to.
-	keysFirst bool
 }
 
 // filterUse is one filter of an input.
@@ -34,14 +32,14 @@ func filterUses(lists []*model.Field) []filterUse {
 		inputUse
 	}
 	type visitID struct {
-		input                    *model.FilterInput
-		list                     *model.Field
-		negated, inOr, keysFirst bool
+		input         *model.FilterInput
+		list          *model.Field
+		negated, inOr bool
 	}
 	var queue []visit
 	seen := map[visitID]bool{}
 	enqueue := func(input *model.FilterInput, use inputUse) {
-		id := visitID{input, use.list, use.negated, use.inOr, use.keysFirst}
+		id := visitID{input, use.list, use.negated, use.inOr}
 		if len(use.path) > 0 {
 			id.list = nil
 		}
@@ -71,9 +69,7 @@ func (u filterUse) inside() inputUse {
 	inner := u.inputUse
 	switch {
 	case len(u.Steps) > 0:
-		steps := u.relations()
-		crosses := slices.ContainsFunc(steps[len(steps)-1], crossesSources)
-		return inputUse{list: u.list, path: slices.Concat(u.path, u.Steps), negated: u.Kind == model.Every, keysFirst: crosses}
+		return inputUse{list: u.list, path: slices.Concat(u.path, u.Steps), negated: u.Kind == model.Every}
 	case u.Kind == model.Not:
 		inner.negated = !inner.negated
 	case u.Kind == model.Or:

@@ -171,6 +171,10 @@ func (b *builder) checkSeek(u use, c *model.Connection, target *model.Target) {
 		return
 	}
 	for _, sort := range c.Sorts {
+		if len(sort.Keys) == 0 {
+			b.add(u.Position, "seek goes to a value of the leading sort key, and the order %s has none; remove seek, or sort by the key's field", sort.Name)
+			continue
+		}
 		for _, m := range target.Members {
 			f := m.Type.Field(sort.Keys[0].Field)
 			if derived := sort.Keys[0].Derived[m.Type]; derived != nil {

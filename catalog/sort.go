@@ -55,9 +55,15 @@ func parseSortKey(text string) model.SortKey {
 	return key
 }
 
-// sortKeys returns the keys of a @sort, or nil if any has a mistake.
+// sortKeys returns the keys of a @sort, or nil if any has a mistake. The order by the row's key has an empty list.
 func (b *builder) sortKeys(u use, target *model.Target, arguments []input) []model.SortKey {
-	if !u.has("by") && !u.has("sql") {
+	switch spelled := u.has("by") || u.has("sql"); {
+	case u.flag("key") && spelled:
+		b.add(u.Position, "key: true is the whole order, and every other order ends with the row's key anyway; remove key, or by and sql")
+		return nil
+	case u.flag("key"):
+		return []model.SortKey{}
+	case !spelled:
 		b.add(u.Position, "@sort needs by; give a field in double quotes, or a list of them, or else give sql")
 		return nil
 	}

@@ -118,11 +118,15 @@ func (k *checker) queuePages(f *model.Field, tables []*tableFacts) {
 			k.addReads(trial{Verdict: Verdict{Order: pinOrder}, purpose: forPin, sorted: true, scan: c.Sorts[0].Scan}, f, []bind.Read{read}, tables)
 		}
 	}
+	if k.Thorough {
+		k.noteRowTests(f, plain.Rows)
+	}
 	// The verdicts on one table stay together.
 	slices.SortStableFunc(k.trials[start:], func(a, b *trial) int { return slices.Index(tables, a.facts) - slices.Index(tables, b.facts) })
 }
 
 // queueOrder queues the trials of one order: by itself, and in a thorough check with each EQ or IN filter.
+// An order that may scan is not tried with filters, since each would only repeat its verdict.
 func (k *checker) queueOrder(f *model.Field, sort *model.Sort, tables []*tableFacts) {
 	reads := k.binder.Page(f, sort, nil)
 	if len(tables) == 0 || !k.checkServed(sort.Position, "the order "+cmp.Or(sort.Name, keyOrder), reads) {
@@ -130,7 +134,7 @@ func (k *checker) queueOrder(f *model.Field, sort *model.Sort, tables []*tableFa
 	}
 	t := trial{Verdict: Verdict{Order: cmp.Or(sort.Name, keyOrder)}, purpose: forOrder, sorted: len(sort.Keys) > 0, scan: sort.Scan}
 	k.addReads(t, f, reads.Rows, tables)
-	if !k.Thorough {
+	if !k.Thorough || sort.Scan {
 		return
 	}
 	described := slices.DeleteFunc(slices.Clone(tables), func(t *tableFacts) bool { return t.describer == nil })

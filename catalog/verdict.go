@@ -30,8 +30,9 @@ type Verdict struct {
 	// Order is a value of the sort enum, or "key" if there is none. It is "pin" for the reading of a pin, "via" for
 	// a step on a path of via, and "any" for a Filter whose cost does not depend on the order.
 	Order string `json:"order"`
-	// Filter, if set, is the field or the path of a filter that no index serves, together with the order. For a
-	// rule it is "@restrict(PATH)", and Connection is the type or the field that has the rule.
+	// Filter, if set, is the field or the path of a filter that no index serves, together with the order. It is
+	// "@restrict" for a rule that a page tests row by row, and "@restrict(PATH)" for a path that lacks an index.
+	// Connection is then the type or the field that has the rule.
 	Filter string `json:"filter,omitempty"`
 	Source string `json:"source"`
 	Table  string `json:"table"`

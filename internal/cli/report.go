@@ -72,7 +72,7 @@ func printTable(out io.Writer, verdicts []catalog.Verdict) error {
 	return table.Flush()
 }
 
-// summary counts verdicts: "40 orders: 38 indexed, 2 scan; 5 filters that no index serves with an order".
+// summary counts verdicts: "40 orders: 38 indexed, 2 scan; 5 filters that no index serves".
 func summary(verdicts []catalog.Verdict) string {
 	byStatus, filters := map[catalog.Status]int{}, 0
 	for _, v := range verdicts {
@@ -90,7 +90,7 @@ func summary(verdicts []catalog.Verdict) string {
 	}
 	text := counted(len(verdicts)-filters, "order") + ": " + strings.Join(counts, ", ")
 	if filters > 0 {
-		text += "; " + counted(filters, "filter") + " that no index serves with an order"
+		text += "; " + counted(filters, "filter") + " that no index serves"
 	}
 	return text
 }

@@ -44,7 +44,7 @@ type EdgeField struct {
 	*Derived
 }
 
-// Sort is one allowed order.
+// Sort is one allowed order. With no keys, it is that of the row's key.
 type Sort struct {
 	Name     string
 	Keys     []SortKey
