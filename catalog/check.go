@@ -54,7 +54,7 @@ func (c *Catalog) Check(ctx context.Context, sources map[string]connection.Sourc
 
 	lists := connectionsOf(c.model)
 	filters := filterUses(lists)
-	k.checkSQL(ctx, lists, filters)
+	k.checkSQL(ctx, c.model, lists, filters)
 	k.checkFilters(filters)
 	for _, t := range c.model.Types {
 		for _, f := range t.Fields {

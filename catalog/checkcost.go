@@ -21,7 +21,7 @@ func (k *checker) noteFilters(uses []filterUse) {
 		tested := use.inside()
 		note := Verdict{Connection: use.list.Path(), Order: anyOrder, Filter: strings.Join(tested.path, ".")}
 		if use.Kind == model.Test {
-			note.Filter = strings.Join(slices.Concat(tested.path, []string{use.Field}), ".")
+			note.Filter = strings.Join(slices.Concat(tested.path, []string{use.Spelled()}), ".")
 		}
 		for _, relation := range slices.Concat(use.relations()...) {
 			k.noteStep(note, relation)
@@ -45,6 +45,8 @@ func (k *checker) noteTest(note Verdict, use filterUse, tested inputUse) {
 				k.addNote(note, t, substringCost)
 			}
 		case !canSeek:
+		case use.OfLink:
+			k.noteIndex(note, t, slices.Concat(use.target.Through.Match, field.Slots))
 		case len(tested.path) > 0 || isEquality && onlyScans(use.list):
 			k.noteIndex(note, t, field.Slots)
 		case tested.inOr && !isEquality:
@@ -83,7 +85,7 @@ func (k *checker) noteBranch(note Verdict, list *model.Field, t *tableFacts, fie
 func (k *checker) noteStep(note Verdict, relation *model.Field) {
 	owner, through := relation.Owner, relation.Target.Through
 	for _, table := range owner.Tables {
-		k.noteIndex(note, k.tables[tableID{owner, table}], relation.Slots)
+		k.noteIndex(note, k.tables[tableID{owner, table}], relation.From())
 	}
 	for i, table := range relation.Target.Parts() {
 		m := relation.Target.Members[i]

@@ -52,6 +52,9 @@ func (k *checker) checkOverlap(f *model.Field, tables []*tableFacts) {
 	if f.Role == model.Relation && slices.Equal(f.Slots, f.Owner.Key) {
 		return
 	}
+	if f.Role == model.List || f.Target.TypeFrom != nil {
+		return
+	}
 	var overlapping []string
 	for _, m := range f.Target.Members {
 		isUUID := func(slot int) bool {
@@ -62,9 +65,13 @@ func (k *checker) checkOverlap(f *model.Field, tables []*tableFacts) {
 			overlapping = append(overlapping, m.Type.Name)
 		}
 	}
+	remedy := "give each type a field of its own"
+	if f.Role == model.Relation {
+		remedy = "say which with @relation(typeFrom)"
+	}
 	if len(overlapping) > 1 {
 		k.Warnings.add(f.Definition.Position, "%s gives one %s, and always the same type where more than one has a row with that value; "+
-			"unless their values never overlap, give each type a field of its own", f.Path(), either(overlapping))
+			"unless their values never overlap, %s", f.Path(), either(overlapping), remedy)
 	}
 }
 
@@ -95,6 +102,10 @@ func (k *checker) checkSource(f *model.Field, t *tableFacts) bool {
 	}
 	if t.describer == nil && !t.runsSQL() {
 		k.Errors.add(at, "%s needs a join for its through, and the source %q is a service; relate to the link type, and go on from there with via", f.Path(), t.table.Source)
+		return false
+	}
+	if f.Connection != nil && len(f.Connection.EdgeFields) > 0 && !t.canRead(f.Connection.EdgeFields[0].Column) {
+		k.Errors.add(at, "the source %q cannot read the link's fields for the edges of %s; remove them, or page over %s itself", t.table.Source, f.Path(), through.Type.Name)
 		return false
 	}
 	link, slots := k.matched(f, t), slices.Concat(through.Match, through.To)
@@ -167,11 +178,16 @@ func (k *checker) checkOrder(f *model.Field, sort *model.Sort, tables []*tableFa
 	}
 }
 
-// describeKey describes a sort key that is SQL or a related row's field. It returns false for one that has been
+// describeKey describes a sort key that is SQL, or a field of a link or a related row. It returns false for one that has been
 // reported as wrong, or that cannot be checked.
 func (k *checker) describeKey(t *tableFacts, sort *model.Sort, key *model.Derived) (connection.ColumnInfo, bool) {
 	if key.SQL != nil {
 		return k.triedSQL(t, sort.Position, key.SQL)
+	}
+	if key.OfLink {
+		through := model.Through{Type: key.Field.Owner}
+		link, _ := through.Beside(t.table)
+		t = k.tables[tableID{through.Type, link}]
 	}
 	for _, step := range key.Steps {
 		tables := k.tablesOf(step.Target)

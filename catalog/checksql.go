@@ -29,7 +29,7 @@ type sqlTrial struct {
 	sqlUse
 	// what names the SQL in a message.
 	what string
-	// key is set for a sort key, and condition for anything else.
+	// key is set for a sort key or a field, and condition for anything else.
 	key       *connection.Column
 	condition connection.Clause
 
@@ -39,8 +39,8 @@ type sqlTrial struct {
 	err  error
 }
 
-// checkSQL tries the SQL of connections, sorts and filters. That of a type is tried with its table.
-func (k *checker) checkSQL(ctx context.Context, lists []*model.Field, filters []filterUse) {
+// checkSQL tries the SQL that may read arguments. The rest of a type's SQL is tried with its table.
+func (k *checker) checkSQL(ctx context.Context, schema *model.Schema, lists []*model.Field, filters []filterUse) {
 	var trials []*sqlTrial
 	add := func(t sqlTrial) {
 		if t.facts.source != nil && k.sql[t.sqlUse] == nil {
@@ -64,6 +64,17 @@ func (k *checker) checkSQL(ctx context.Context, lists []*model.Field, filters []
 						add(sqlTrial{sqlUse: sqlUse{sqlPlace{sort.Position, d.SQL.Written}, facts}, what: "the order " + sort.Name, key: &d.Column})
 					}
 				}
+			}
+		}
+	}
+	for _, t := range schema.Types {
+		for _, f := range t.Fields {
+			if f.Role != model.Expression {
+				continue
+			}
+			for _, table := range t.Tables {
+				use := sqlUse{sqlPlace{f.Definition.Position, f.Derived.SQL.Written}, k.tables[tableID{t, table}]}
+				add(sqlTrial{sqlUse: use, what: f.Path(), key: &f.Derived.Column})
 			}
 		}
 	}
@@ -110,7 +121,7 @@ func (k *checker) reportSQL(t *sqlTrial) {
 	case !t.facts.runsSQL():
 		k.Errors.refuseSQL(t.at, t.facts, t.what)
 	default:
-		k.Errors.add(t.at, "the source %q cannot bind arguments or claims in %s; sort by SQL that has none", t.facts.table.Source, t.what)
+		k.Errors.add(t.at, "the source %q cannot bind arguments or claims in %s; write SQL that has none", t.facts.table.Source, t.what)
 	}
 }
 

@@ -125,6 +125,9 @@ func (t *tableFacts) conditions() (conditions []ownCondition) {
 
 // ruleOf returns a field's own @restrict, or nil. A relation that only starts from a restricted field has none.
 func ruleOf(f *model.Field) *model.Restriction {
+	if f.Role == model.Expression {
+		return f.Derived.Rule
+	}
 	u, restricted := find(f.Definition.Directives, "restrict")
 	if !restricted || u.flag("public") || len(f.Slots) == 0 || f.Owner.Derived[f.Slots[0]] == nil {
 		return nil

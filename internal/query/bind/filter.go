@@ -79,10 +79,7 @@ func (r *filterReader) test(f *model.Filter, value any) connection.Predicate {
 	if v.IsNull() {
 		return nil
 	}
-	c := predicate.Test(connection.Column{Name: f.Field}, f.Op, v)
-	if f.OfLink {
-		c.Column.Name = model.LinkPrefix + f.Field
-	}
+	c := predicate.Test(connection.Column{Name: f.Spelled()}, f.Op, v)
 	if (f.Op == connection.In || f.Op == connection.Contains) && v.Kind() == connection.List {
 		c.Values = v.Items()
 	}

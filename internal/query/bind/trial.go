@@ -88,7 +88,7 @@ func (t Trial) narrower(target *model.Target) *narrower {
 // withPlaceholder returns a filter as a predicate over fields, as [filterReader] would.
 func withPlaceholder(f *model.Filter) connection.Predicate {
 	var p connection.Predicate
-	column := connection.Column{Name: f.Field}
+	column := connection.Column{Name: f.Spelled()}
 	switch {
 	case f.Kind == model.InSQL:
 		p = f.SQL.Blank()

@@ -50,6 +50,14 @@ type Filter struct {
 	Input *FilterInput
 }
 
+// Spelled returns the field of a Test as it is written after the Steps: with [LinkPrefix] if it is the link's.
+func (f *Filter) Spelled() string {
+	if f.OfLink {
+		return LinkPrefix + f.Field
+	}
+	return f.Field
+}
+
 // FilterKind says what a [Filter] does with its value.
 type FilterKind uint8
 
