@@ -19,6 +19,7 @@ type resolverFunc = func(args record) any
 
 var oracleSupertypes = map[any][]string{
 	"Author": {"Node"}, "Sample": {"Node"}, "Post": {"Node", "Item", "Owned", "Media"}, "Photo": {"Node", "Item", "Owned", "Media"},
+	"Ticket": {"Node", "Work"}, "Agent": {"Node", "Work"}, "Alert": {"Node"},
 }
 
 type naiveExecutor struct {
