@@ -193,3 +193,23 @@ func TestANegatedClauseKeepsTheRowsForWhichItIsNull(t *testing.T) {
 		t.Errorf("sent %q, error %v", sent, err)
 	}
 }
+
+func TestACostlyFilterIsNotAnOutage(t *testing.T) {
+	part := connection.Part{Type: "T", SourceName: "main", Source: Wrap(endless(0)), Query: byID(nil, 1).Query}
+	list, err := connection.NewListing("list", nil, []connection.Part{part})
+	if err != nil {
+		t.Fatal(err)
+	}
+	keys, err := connection.NewKeys([]string{strings.Repeat("k", 32)}, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	never := predicate.Test(id, connection.Substring, connection.TextValue("a"))
+	page := list.Pages(t.Context(), &connection.Request{
+		Limits: connection.Limits{DefaultSize: 5, MaxSize: 5}, Want: connection.Want{Rows: true}, Keys: keys,
+		Narrow: []connection.Narrowing{{Where: []connection.Condition{never}}},
+	})[0]
+	if e, ok := errors.AsType[*connection.Error](page.Err); !ok || e.Code != connection.QueryTooCostly {
+		t.Errorf("got %v", page.Err)
+	}
+}
