@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -34,10 +33,7 @@ func check(ctx context.Context, cmd *cli.Command) error {
 		report = &catalog.Report{Errors: problemsOf(err), Warnings: catalog.Problems{}, Verdicts: []catalog.Verdict{}}
 	}
 	if out := cmd.Root().Writer; cmd.Bool("json") {
-		encoder := json.NewEncoder(out)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(report)
+		err = printJSON(out, report)
 	} else {
 		err = printReport(out, report, cmd.Bool("all"))
 	}

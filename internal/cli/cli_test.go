@@ -23,7 +23,7 @@ const (
 
 func TestHelp(t *testing.T) {
 	workIn(t, nil)
-	for _, verb := range []string{"demo", "serve", "init", "check", "schema"} {
+	for _, verb := range []string{"demo", "serve", "init", "check", "explain", "schema"} {
 		mentions(t, finishes(t, 0, "--help"), "   "+verb+" ")
 		mentions(t, finishes(t, 0, verb, "--help"), "Example", "  riffle "+verb)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/riffle-graphql/riffle/internal/server/httpapi"
 )
 
-const demoSettings = config.Cursors | config.Queries | config.Server | config.Logging
+const demoSettings = config.Cursors | config.Queries | config.Server | config.Logging | config.Demo
 
 func demoCommand() *cli.Command {
 	return &cli.Command{

@@ -39,6 +39,13 @@ func workIn(t *testing.T, files map[string]string) {
 	}
 }
 
+func write(t *testing.T, name, text string) {
+	t.Helper()
+	if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func contentOf(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(name)
@@ -74,6 +81,13 @@ var listening = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
 // serving starts a command that serves until the test ends, and returns its address.
 func serving(t *testing.T, args ...string) string {
 	t.Helper()
+	address, _ := servingLogged(t, args...)
+	return address
+}
+
+// servingLogged is serving, and also returns what the server prints.
+func servingLogged(t *testing.T, args ...string) (string, *testkit.Output) {
+	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	var out testkit.Output
 	ended := make(chan int, 1)
@@ -88,7 +102,7 @@ func serving(t *testing.T, args ...string) string {
 					t.Errorf("the server did not stop cleanly:\n%s", &out)
 				}
 			})
-			return address
+			return address, &out
 		}
 		select {
 		case status := <-ended:

@@ -29,7 +29,7 @@ func serveCommand() *cli.Command {
 	}
 }
 
-// process is what serve and demo both start with.
+// process is what serve and demo both start with. That of explain has no telemetry and no listener.
 type process struct {
 	config    *config.Config
 	logger    *slog.Logger
@@ -46,6 +46,7 @@ func start(ctx context.Context, cmd *cli.Command, c *config.Config) (p *process,
 	if p.telemetry, err = telemetry.New(ctx, p.logger, version()); err != nil {
 		return nil, nil, err
 	}
+	p.telemetry.LogSlow(c.Log.Slow)
 	if p.listener, err = httpapi.Listen(c.HTTP.Listen); err != nil {
 		return nil, nil, errors.Join(err, p.telemetry.Close())
 	}
@@ -66,13 +67,17 @@ func (p *process) relayConfig(opened sources) relay.Config {
 	for _, s := range c.Sources {
 		timeouts[s.Name] = s.Timeout
 	}
-	return relay.Config{
+	settings := relay.Config{
 		Sources: opened, SourceTimeout: c.SourceTimeout, SourceTimeouts: timeouts,
 		StartDegraded: c.StartDegraded, AllowMissingIndex: c.MissingIndex == config.Warn,
 		CursorKeys: c.CursorKeys, CursorTTL: c.CursorTTL,
 		MaxCost: c.Limits.MaxCost, MaxReply: c.Limits.MaxReply, PlanCache: c.Limits.QueryCache / 2,
-		Logger: p.logger, Observer: p.telemetry,
+		Logger: p.logger,
 	}
+	if p.telemetry != nil {
+		settings.Observer = p.telemetry
+	}
+	return settings
 }
 
 func (p *process) serve(ctx context.Context, schema graphql.ExecutableSchema, options httpapi.Options) error {
@@ -108,6 +113,9 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 	loaded, err := p.catalog(ctx, opened)
 	if err != nil {
 		return err
+	}
+	if c.HTTP.Explain && !c.HTTP.Loopback() && loaded.Model().Restricted {
+		return errors.New("an explanation shows the rules of who sees what, and counts rows that they hide; turn --explain off, or listen on loopback")
 	}
 	if loaded.Model().Restricted && !c.Auth.Enabled() {
 		p.logger.Warn("the schema has @restrict, and no token can be verified; set RIFFLE_JWT_SECRET or --jwks-url")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -145,7 +146,7 @@ func (s *Source) walk(ctx context.Context, read connection.Read, service *descri
 	return all, nil
 }
 
-func (s *Source) post(ctx context.Context, questions ...*question) ([]connection.Rows, error) {
+func (s *Source) post(ctx context.Context, questions ...*question) (answers []connection.Rows, _ error) {
 	body := fmt.Appendf(nil, `{"version":%d,`, version)
 	if used := featuresOf(questions); len(used) > 0 {
 		body = fmt.Appendf(body, `"features":%s,`, marshal(used))
@@ -157,7 +158,10 @@ func (s *Source) post(ctx context.Context, questions ...*question) ([]connection
 		}
 		body = append(body, q.body...)
 	}
-	reply, err := s.send(ctx, http.MethodPost, append(body, "]}"...))
+	body = append(body, "]}"...)
+	start := time.Now()
+	defer func() { noteRequest(ctx, body, questions, answers, start) }()
+	reply, err := s.send(ctx, http.MethodPost, body)
 	if err != nil {
 		return nil, err
 	}

@@ -80,6 +80,7 @@ func (r *Request) Load(ctx context.Context, in *Invocation, parents []connection
 			results = failAll(count, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 		}
 	}()
+	ctx = enterStep(ctx, in.Step)
 	narrow, err := in.narrowings(ctx)
 	if err != nil {
 		if f := in.Step.Connection; f != nil {

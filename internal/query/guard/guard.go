@@ -202,7 +202,7 @@ func (s *Source) fetch(ctx context.Context, reads []connection.Read, timeout tim
 		return nil, err
 	}
 	wasUp := s.pingNearDeadline(ctx, timeout)
-	rows, err = s.inner.Fetch(ctx, reads)
+	rows, err = s.fetchWatched(ctx, reads)
 	up := wasUp()
 	if err == nil || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return rows, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
@@ -30,6 +29,14 @@ func WithField(ctx context.Context, typeName, name string) context.Context {
 	return &field{Context: ctx, typeName: typeName, name: name}
 }
 
+// fieldOf returns the field that [WithField] named, as in "Query.orders", or nothing.
+func fieldOf(ctx context.Context) string {
+	if f, ok := ctx.Value(fieldKey{}).(*field); ok {
+		return f.typeName + "." + f.name
+	}
+	return ""
+}
+
 // report returns a failure as an observer should log it: with the field, the tables, and the cause that a
 // [connection.Error] keeps from clients.
 func report(ctx context.Context, reads []connection.Read, err error) error {
@@ -39,18 +46,9 @@ func report(ctx context.Context, reads []connection.Read, err error) error {
 	if public, ok := errors.AsType[*connection.Error](err); ok && public.Cause != nil && public.Cause.Error() != public.Message {
 		err = fmt.Errorf("%w: %s", err, public.Cause.Error())
 	}
-	var tables []string
-	for i := range reads {
-		q := reads[i].Query
-		tables = append(tables, q.Table)
-		if q.Through != nil {
-			tables = append(tables, q.Through.Table)
-		}
-	}
-	slices.Sort(tables)
-	subject := "reading " + strings.Join(slices.Compact(tables), ", ")
-	if f, ok := ctx.Value(fieldKey{}).(*field); ok {
-		subject += " for " + f.typeName + "." + f.name
+	subject := "reading " + strings.Join(tablesOf(reads), ", ")
+	if name := fieldOf(ctx); name != "" {
+		subject += " for " + name
 	}
 	return fmt.Errorf("%s: %w", subject, err)
 }

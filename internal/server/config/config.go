@@ -64,6 +64,7 @@ type HTTP struct {
 	Operations     []string // files or folders that hold the allow-list
 	Introspection  bool
 	GraphiQL       bool
+	Explain        bool
 	Metrics        bool
 	DrainDelay     time.Duration
 }
@@ -104,6 +105,7 @@ type Log struct {
 	Format   string // auto, text or json
 	Level    slog.Level
 	Requests bool
+	Slow     time.Duration // 0 if slow reads are not logged
 }
 
 // Loopback reports whether only this machine can reach the server.

@@ -125,6 +125,9 @@ func (l *loader) complete() {
 	if l.HTTP.Loopback() && !l.given[drainDelayFlag] {
 		l.HTTP.DrainDelay = 0
 	}
+	if l.needed&Demo != 0 && !l.given[explainFlag] {
+		l.HTTP.Explain = true
+	}
 	switch a := l.Auth; {
 	case a.JWKSURL != "" && a.Secret != "":
 		l.failf("both jwks-url and %s are set; keep the one that your tokens are signed for", jwtSecretVariable)

@@ -13,6 +13,7 @@ const (
 	Cost                      // max-cost alone
 	Server                    // listening, callers and the other limits; RIFFLE_JWT_SECRET
 	Logging                   // log-format, log-level
+	Demo                      // no setting of its own; explain is on unless it is set
 
 	All = Schema | Sources | Indexes | Cursors | Queries | Server | Logging
 )
@@ -29,6 +30,7 @@ type setting struct {
 const (
 	sourceFlag     = "source"
 	drainDelayFlag = "drain-delay"
+	explainFlag    = "explain"
 )
 
 // key is the setting's name in the file.
@@ -94,6 +96,8 @@ func (c *Config) sections() []section {
 			{Logging, "log-format", "auto", "`FORMAT` of logs: text, json, or auto for text on a terminal", choice(&c.Log.Format, "auto", "text", "json")},
 			{Logging, "log-level", "info", "lowest `LEVEL` logged: debug, info, warn or error", one(&c.Log.Level, level)},
 			{Server, "log-requests", "false", "log every GraphQL request", toggle(&c.Log.Requests)},
+			{Server, "log-slow", "0", "log the statement of each read that takes this `TIME` or longer; 0 is none", duration(&c.Log.Slow)},
+			{Server, explainFlag, "false", "let a request ask for its statements and their cost; on in the demo", toggle(&h.Explain)},
 			{Server, "metrics", "true", "serve Prometheus metrics at /metrics", toggle(&h.Metrics)},
 			{Server, "metrics-listen", "", "serve /metrics on this `HOST:PORT` instead", address(&h.MetricsListen)},
 		}},

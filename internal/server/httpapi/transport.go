@@ -156,7 +156,7 @@ func (t *transport) run(ctx context.Context, r *http.Request, p *parameters, exe
 	}
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, preparedDocument{}, doc), t.Config.Limits.RequestTimeout)
 	defer cancel()
-	answer := t.execute(ctx, r, exec, &graphql.RawParams{
+	answer := t.executeExplained(ctx, r, exec, &graphql.RawParams{
 		Query: doc.Text, OperationName: p.OperationName, Variables: p.Variables, Extensions: askForLinks(r, p.Extensions), Headers: r.Header,
 	})
 	answer.operation = op.Name

@@ -24,6 +24,11 @@ func NewLogger(w io.Writer, settings config.Log) *slog.Logger {
 	return slog.New(withIDs{slog.NewJSONHandler(w, options)})
 }
 
+// NewCommandLogger returns a logger of text for a command that does not serve, whose level may change.
+func NewCommandLogger(w io.Writer, level slog.Leveler) *slog.Logger {
+	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: level, ReplaceAttr: hidePasswords}))
+}
+
 // IsTerminal reports whether a person is likely to read what is written.
 func IsTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)

@@ -57,7 +57,7 @@ func newMetrics(version string) *metrics {
 	}
 
 	fetches := f.latency("riffle_fetch_duration_seconds", "Time of a call to a source.", "source")
-	read := f.counter("riffle_rows_read_total", "Rows read from a source.", "source")
+	read := f.counter("riffle_rows_read_total", "Rows that a source returned. It may have examined far more, which riffle explain shows.", "source")
 	failures := f.counter("riffle_fetch_errors_total", "Calls to a source that failed or timed out.", "source")
 	breakers := f.gauge("riffle_breaker_open", "1 while a source's circuit breaker is open.", "source")
 	m.sources.create = func(name string) *sourceMetrics {

@@ -25,6 +25,8 @@ type Telemetry struct {
 	metrics  *metrics
 	provider *sdktrace.TracerProvider // nil unless tracing is on
 	tracer   trace.Tracer             // likewise
+
+	slowAfter time.Duration
 }
 
 // New returns a Telemetry, which traces if the standard OTEL_ variables ask for it.

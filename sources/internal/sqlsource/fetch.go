@@ -72,6 +72,9 @@ func (s *Source) renewTables(ctx context.Context, names []string) error {
 }
 
 func (s *Source) fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
+	if err := s.watchReads(ctx, reads); err != nil {
+		return nil, err
+	}
 	groups, err := s.group(ctx, reads)
 	if err != nil {
 		return nil, err
@@ -96,8 +99,12 @@ func (s *Source) run(ctx context.Context, groups []*group, checks []check) (err 
 		if err := g.checkBounds(); err != nil {
 			return err
 		}
+		first := len(statements)
 		if statements, err = g.appendStatements(statements, s.dialect); err != nil {
 			return err
+		}
+		for i := first; i < len(statements); i++ {
+			statements[i] = s.watch(ctx, g.read, statements[i])
 		}
 	}
 	return s.runChecked(ctx, statements, checks)
