@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 )
 
 type purpose uint8
@@ -51,6 +53,10 @@ func (w *pager) fetch(ctx context.Context, tasks []task) error {
 	}
 	errs[own] = w.list.call(ctx, own, counts[own], tasks)
 	others.Wait()
+	// A request that is out of memory has cancelled its own calls. No source failed, so no page is partial.
+	if err := budget.From(ctx).Err(); err != nil {
+		return err
+	}
 
 	for source, err := range errs {
 		if err == nil {
@@ -89,7 +95,7 @@ func (l *Listing) call(ctx context.Context, source, n int, tasks []task) (err er
 	if err := checkCapabilities(store, reads); err != nil {
 		return err
 	}
-	answers, err := store.Fetch(ctx, reads)
+	answers, err := fetchCharged(ctx, store, reads)
 	if err != nil {
 		return err
 	}
@@ -105,6 +111,28 @@ func (l *Listing) call(ctx context.Context, source, n int, tasks []task) (err er
 		}
 	}
 	return nil
+}
+
+// fetchCharged calls a source, and leaves the request charged with the rows that it gave.
+func fetchCharged(ctx context.Context, source Source, reads []Read) ([]Rows, error) {
+	ctx, call := budget.StartCall(ctx)
+	answers, err := source.Fetch(ctx, reads)
+	size := 0
+	for i := range answers {
+		size += answers[i].size()
+	}
+	if failure := call.End(size); failure != nil {
+		return nil, failure
+	}
+	return answers, err
+}
+
+// size returns the bytes of memory that the rows take.
+func (r *Rows) size() (bytes int) {
+	for i := range r.Cells {
+		bytes += r.Cells[i].Size()
+	}
+	return bytes
 }
 
 // fault says what is wrong with an answer. A source can disagree with us in production, and a wrong

@@ -26,13 +26,40 @@ var fingerprintParts = [...]string{"connection", "order", "filter", "viewer"}
 
 // fingerprint returns all but the first part, which belongs to a parent.
 func (k *key) fingerprint(l *Listing, r *Request) fingerprint {
+	s := k.get()
+	defer k.sealers.Put(s)
+	return fingerprint{1: s.part(1, l.order), 2: k.filterPart(s, r), 3: s.part(3, normalise(r.Viewer))}
+}
+
+// hashedFilter is a filter with its part of a fingerprint. One large variable under many aliases gives the
+// same filter again and again, and comparing is quick where the text is at the same address.
+type hashedFilter struct {
+	criteria []Criterion
+	pinned   bool
+	part     [3]byte
+}
+
+// A filter is remembered if its packed size is between these.
+const minRemembered, maxRemembered = 4 << 10, 2 << 20
+
+func (k *key) filterPart(s *sealer, r *Request) [3]byte {
+	same := func(a, b Criterion) bool { return a.Name == b.Name && slices.Equal(a.Values, b.Values) }
+	if last := k.lastFilter.Load(); last != nil && last.pinned == r.Pinned && slices.EqualFunc(last.criteria, r.Filter, same) {
+		return last.part
+	}
 	filter := normalise(r.Filter)
 	if r.Pinned {
 		filter = BoolValue(true).Pack(filter)
 	}
-	s := k.get()
-	defer k.sealers.Put(s)
-	return fingerprint{1: s.part(1, l.order), 2: s.part(2, filter), 3: s.part(3, normalise(r.Viewer))}
+	part := s.part(2, filter)
+	if len(filter) >= minRemembered && len(filter) <= maxRemembered {
+		last := &hashedFilter{pinned: r.Pinned, part: part}
+		for _, c := range r.Filter {
+			last.criteria = append(last.criteria, Criterion{c.Name, slices.Clone(c.Values)})
+		}
+		k.lastFilter.Store(last)
+	}
+	return part
 }
 
 func (k *key) parentPart(l *Listing, parent Parent) [3]byte {

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"hash"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 )
@@ -95,6 +96,8 @@ func (k *Keys) open(cursor string) ([]byte, *key, bool) {
 type key struct {
 	header  [headerSize]byte
 	sealers sync.Pool
+	// lastFilter is the latest large filter that was fingerprinted.
+	lastFilter atomic.Pointer[hashedFilter]
 }
 
 func deriveKey(secret string) (*key, error) {

@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"sync"
+
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 )
 
 // Position is the place of a row in a list. Unlike a cursor it is neither sealed nor bound to a query,
@@ -36,12 +39,12 @@ type Span struct {
 }
 
 // A scan's reads start small, and grow until all its tables together hold about scanRows rows or scanBytes
-// bytes.
+// bytes. Rows can be far larger than those before them, so a source also counts bytes as they arrive, and gives
+// up a read that is several times too large. The scan then asks again for fewer.
 const (
 	leastRead, mostRead = 16, 4096
 	scanRows            = 32768
 	scanBytes           = 4 << 20
-	valueSize           = 32 // without its text
 )
 
 // longScan is the number of rows from which a table is worth a read past the end of the span.
@@ -51,6 +54,8 @@ const longScan = 4 * mostRead
 type chunk struct {
 	task
 	err error
+	// pause marks a chunk with nothing in it. Sending one keeps a reader waiting until its rows are used up.
+	pause bool
 }
 
 // stream is a table of a scan: the read that is being merged, and those to come.
@@ -64,6 +69,9 @@ type stream struct {
 func (s *stream) advance() bool {
 	if s.taken == s.rows.Len {
 		s.chunk = <-s.next
+		if s.pause {
+			s.chunk = <-s.next
+		}
 		if s.rows.Len == 0 {
 			return false
 		}
@@ -130,47 +138,103 @@ func (l *Listing) gapBeside(p *Position, side int) (gap, error) {
 // readAhead sends the reads of one table, until they end or fail or the scan stops.
 func (w *pager) readAhead(ctx context.Context, part int, q *Query, out chan<- chunk, stop <-chan struct{}) {
 	defer close(out)
+	send := func(c chunk) bool {
+		select {
+		case out <- c:
+			return true
+		case <-stop:
+			return false
+		}
+	}
 	l, p := w.list, &w.list.parts[part]
-	near, limit, total, exact := w.near.gap, leastRead, 0, false
+	sizes := newReadSizes(len(l.parts))
+	near, total, exact := w.near.gap, 0, false
 	for w.size == 0 || total < w.size {
 		r, ok := l.between(near, w.far.gap, p, w.sign)
 		if !ok {
 			return
 		}
-		r.Query, r.Limit = q, limit
+		r.Query, r.Limit = q, sizes.rows
 		if w.size > 0 {
-			r.Limit = min(limit, w.size-total)
+			r.Limit = min(r.Limit, w.size-total)
 		}
 		// A database tests the far bound on every row. In a long scan it is cheaper to read past it once.
 		var far Bound
 		if exact && total >= longScan {
 			far, r.Before = r.Before, Bound{}
 		}
-		tasks := []task{{part: part, purpose: forRows, read: r}}
-		var c chunk
-		if err := l.call(ctx, p.source, 1, tasks); err != nil {
-			c.err = fmt.Errorf("cannot read %q of the source %q: %w", q.Table, p.SourceName, err)
-		} else {
-			c.task, exact = tasks[0], tasks[0].rows.Opaque == 0
+		c, fits := l.readChunk(ctx, part, r, sizes.mostBytes())
+		if !fits {
+			sizes.overran(r.Limit)
+			continue
 		}
+		exact = c.rows.Opaque == 0
 		for c.rows.Len > 0 && far.excludes(q, c.edge(c.rows.Len - 1).Row[:len(q.Order)], 1) {
 			c.rows.Len--
 		}
-		select {
-		case out <- c:
-		case <-stop:
+		if !send(c) || c.rows.Len < r.Limit {
 			return
 		}
-		if c.rows.Len < r.Limit {
+		bytes := c.rows.size()
+		near = l.gapAt(c.edge(c.rows.Len-1), w.sign)
+		total += c.rows.Len
+		sizes.read(c.rows.Len, bytes)
+		// With many tables of large rows, reading ahead would double what the merge must hold.
+		if bytes > sizes.mostBytes() && !send(chunk{pause: true}) {
 			return
 		}
-		size := 1
-		for i := range c.rows.Cells {
-			size += valueSize + len(c.rows.Cells[i].s)
-		}
-		near, total = l.gapAt(c.edge(c.rows.Len-1), w.sign), total+c.rows.Len
-		limit = max(min(4*limit, mostRead, max(scanRows/len(l.parts), leastRead), scanBytes/len(l.parts)*c.rows.Len/size), 1)
 	}
+}
+
+// readChunk makes one read of a scan. It reports false if the source gave up because the rows passed mostBytes.
+// A read of one row always fits.
+func (l *Listing) readChunk(ctx context.Context, part int, r Read, mostBytes int) (c chunk, fits bool) {
+	if r.Limit == 1 {
+		mostBytes = math.MaxInt
+	}
+	ctx, ceiling := budget.WithCeiling(ctx, mostBytes)
+	p := &l.parts[part]
+	tasks := []task{{part: part, purpose: forRows, read: r}}
+	err := l.call(ctx, p.source, 1, tasks)
+	switch {
+	case ceiling.Passed():
+		return chunk{}, false
+	case err != nil:
+		return chunk{err: fmt.Errorf("cannot read %q of the source %q: %w", r.Query.Table, p.SourceName, err)}, true
+	}
+	return chunk{task: tasks[0]}, true
+}
+
+// readSizes chooses how many rows each read of one table asks for.
+type readSizes struct {
+	rows int
+	// The table's share of scanRows and scanBytes.
+	usualRows, usualBytes int
+	// After a read that was too large, the large rows are somewhere among the next wary rows. Until those have
+	// been read, a read asks for at most waryLimit.
+	wary, waryLimit int
+}
+
+func newReadSizes(tables int) *readSizes {
+	return &readSizes{rows: leastRead, usualRows: min(max(scanRows/tables, leastRead), mostRead), usualBytes: scanBytes / tables}
+}
+
+// mostBytes is the size at which a read is given up.
+func (s *readSizes) mostBytes() int { return max(4*s.usualBytes, 128<<10) }
+
+// read sizes the next read by the last.
+func (s *readSizes) read(rows, bytes int) {
+	s.rows = min(4*s.rows, s.usualRows, s.usualBytes*rows/max(bytes, 1))
+	s.wary -= rows
+	if s.wary > 0 {
+		s.rows = min(s.rows, s.waryLimit)
+	}
+	s.rows = max(s.rows, 1)
+}
+
+// overran starts again from one row, after a read of some rows was given up.
+func (s *readSizes) overran(rows int) {
+	s.rows, s.wary, s.waryLimit = 1, rows, rows/8
 }
 
 func (w *pager) mergeStreams(streams []*stream, yield func(Edge, error) bool) {

@@ -116,6 +116,12 @@ func ListValue(items ...Value) Value {
 // Kind returns the kind of v.
 func (v Value) Kind() Kind { return v.kind }
 
+// Size returns about how many bytes of memory v takes.
+func (v Value) Size() int { return valueSize + len(v.s) }
+
+// valueSize is that of a Value without its text.
+const valueSize = 32
+
 // IsNull reports whether v is NULL.
 func (v Value) IsNull() bool { return v.kind == Null }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/globalid"
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
 	"github.com/riffle-graphql/riffle/internal/query/guard"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
@@ -45,6 +46,11 @@ type Config struct {
 	MaxCost int
 	// MaxReply bounds the bytes of JSON that Riffle writes itself for a request. The default is 32 MiB.
 	MaxReply int
+	// MaxMemory is the resident size, in bytes, that Riffle's work should keep the process under. One request
+	// may hold a fifth of it, and all together two fifths; the excess waits or is shed. Each Schema and Extension
+	// counts apart, and neither sets Go's own limit, GOMEMLIMIT. The default is 512 MiB, or 16 times MaxReply
+	// if that is more.
+	MaxMemory int
 	// PlanCache is about how many bytes may hold the plans of documents. The default is 16 MiB.
 	PlanCache int
 
@@ -81,6 +87,7 @@ func (c Config) start(ctx context.Context, schema *catalog.Catalog, goFields map
 		IDs:               c.IDs,
 		MaxCost:           cmp.Or(c.MaxCost, defaultMaxCost),
 		MaxReply:          cmp.Or(c.MaxReply, defaultMaxReply),
+		MaxMemory:         cmp.Or(c.MaxMemory, budget.DefaultMemory(c.MaxReply)),
 		PlanCache:         cmp.Or(c.PlanCache, defaultPlanCache),
 		Logger:            c.Logger,
 		Observer:          c.Observer,

@@ -68,7 +68,8 @@ func (s *Schema) Exec(ctx context.Context) graphql.ResponseHandler {
 		}
 		done = true
 		op := graphql.GetOperationContext(ctx)
-		request := &execute.Request{Service: s.service, Operation: op, Plans: s.service.Planner.ForText(op)}
+		request := s.service.NewRequest(ctx, op, s.service.Planner.ForText(op))
+		defer request.Close()
 		data, err := request.Execute(execute.ShareTurns(ctx))
 		if err != nil {
 			graphql.AddError(ctx, s.service.Present(ctx, err))

@@ -148,7 +148,7 @@ func runQuery(ctx context.Context, schema graphql.ExecutableSchema, c *config.Co
 	if err != nil {
 		return gqlerror.List{gqlerror.Wrap(err)}
 	}
-	doc, errs := store.Get(params.Query, "")
+	doc, errs := store.Get(ctx, params.Query, "")
 	if errs != nil {
 		return errs
 	}

@@ -38,6 +38,7 @@ func export(ctx context.Context, cmd *cli.Command) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	defer limitMemory(exportMemory)()
 	e := &exporter{exportOptions: options, out: cmd.Root().Writer, log: cmd.Root().ErrWriter}
 	defer func() { e.opened.close() }()
 	if err := e.prepare(ctx, cmd); err != nil {

@@ -13,6 +13,23 @@ import (
 // for a small heap, but multiply a large one.
 const headroom = 16 << 20
 
+// largeHeap is the live size from which garbage may be only half of it, so that one request that fills its
+// share does not double the process.
+const largeHeap = 72 << 20
+
+// exportMemory is the resident size that an export stays under.
+const exportMemory = 256 << 20
+
+// limitMemory sets Go's soft limit for a process that should stay under a resident size, unless the operator
+// has set one. A quarter is left for what Go does not count: the program's code, and SQLite's memory.
+func limitMemory(resident int) (restore func()) {
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return func() {}
+	}
+	before := debug.SetMemoryLimit(int64(resident) / 4 * 3)
+	return func() { debug.SetMemoryLimit(before) }
+}
+
 // collectLessOften sets GOGC anew after each collection, until ctx ends. It leaves the collector to an
 // operator who has set it.
 func collectLessOften(ctx context.Context) {
@@ -43,5 +60,8 @@ func pace(ctx context.Context, current int) {
 // gcPercent moves in steps, so that it seldom changes. Go counts a heap as 4 MiB at least.
 func gcPercent(live uint64) int {
 	const step = 25
+	if live >= largeHeap {
+		return 50
+	}
 	return max(100, int(100*headroom/max(live, 4<<20))/step*step)
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func TestGCPercentKeepsTheHeadroom(t *testing.T) {
-	for mib, want := range map[uint64]int{0: 400, 4: 400, 5: 300, 8: 200, 16: 100, 4096: 100} {
+	for mib, want := range map[uint64]int{0: 400, 4: 400, 5: 300, 8: 200, 16: 100, 4096: 50} {
 		if got := gcPercent(mib << 20); got != want {
 			t.Errorf("with %d MiB live, got %d, want %d", mib, got, want)
 		}
@@ -35,7 +35,7 @@ func TestALargeHeapIsNotMultiplied(t *testing.T) {
 	collectLessOften(ctx)
 	raised, usual := func(percent uint64) bool { return percent > 100 }, func(percent uint64) bool { return percent == 100 }
 	await("GOGC is raised with a small heap", raised)
-	large := make([]byte, 4*headroom)
+	large := make([]byte, 2*headroom)
 	await("GOGC is 100 with a large heap", usual)
 	runtime.KeepAlive(large)
 	await("GOGC is raised once the heap has shrunk", raised)

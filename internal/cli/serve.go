@@ -71,7 +71,7 @@ func (p *process) relayConfig(opened sources) relay.Config {
 		Sources: opened, SourceTimeout: c.SourceTimeout, SourceTimeouts: timeouts,
 		StartDegraded: c.StartDegraded, AllowMissingIndex: c.MissingIndex == config.Warn,
 		CursorKeys: c.CursorKeys, CursorTTL: c.CursorTTL,
-		MaxCost: c.Limits.MaxCost, MaxReply: c.Limits.MaxReply, PlanCache: c.Limits.QueryCache / 2,
+		MaxCost: c.Limits.MaxCost, MaxReply: c.Limits.MaxReply, MaxMemory: c.Limits.MaxMemory, PlanCache: c.Limits.QueryCache / 2,
 		Logger: p.logger,
 	}
 	if p.telemetry != nil {
@@ -87,6 +87,7 @@ func (p *process) serve(ctx context.Context, schema graphql.ExecutableSchema, op
 		return err
 	}
 	collectLessOften(ctx)
+	defer limitMemory(p.config.Limits.MaxMemory)()
 	return server.Serve(ctx, p.listener)
 }
 

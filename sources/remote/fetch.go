@@ -1,7 +1,9 @@
 package remote
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -10,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 )
 
 // parallel is the most requests that one Fetch has open at once.
@@ -28,7 +31,7 @@ func (s *Source) fetch(ctx context.Context, reads []connection.Read) ([]connecti
 	if err != nil {
 		return nil, err
 	}
-	batches, err := pack(reads, service)
+	batches, err := pack(ctx, reads, service)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +48,7 @@ func (s *Source) fetch(ctx context.Context, reads []connection.Read) ([]connecti
 		})
 	}
 	if err := group.Wait(); err != nil {
-		if ctx.Err() == nil {
+		if ctx.Err() == nil && !errors.Is(err, context.Canceled) {
 			s.service.Store(nil) // ask again next time, in case another version has been deployed
 		}
 		return nil, err
@@ -75,9 +78,10 @@ func (b *batch) hasRoom(q *question, service *description) bool {
 
 // pack groups reads into requests that are within the service's limits. It leaves out the reads that no row can
 // match. A read whose limit is above maxRows gets a batch to itself.
-func pack(reads []connection.Read, service *description) ([]*batch, error) {
+func pack(ctx context.Context, reads []connection.Read, service *description) ([]*batch, error) {
 	var batches []*batch
 	var last *batch
+	call := budget.CallOf(ctx)
 	for i, read := range reads {
 		q, err := newQuestion(read, service.timeDigits())
 		if err != nil {
@@ -85,6 +89,10 @@ func pack(reads []connection.Read, service *description) ([]*batch, error) {
 		}
 		if q.body == nil {
 			continue
+		}
+		// Each read repeats its filter.
+		if err := cmp.Or(ctx.Err(), call.Charge(len(q.body))); err != nil {
+			return nil, err
 		}
 		if !service.Features.hasAll(q.uses) {
 			return nil, errFeature

@@ -24,6 +24,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 )
 
 // Options are the settings of a [Source]. The zero value works.
@@ -110,6 +111,9 @@ func (s *Source) describe(ctx context.Context) (*description, error) {
 	return service, err
 }
 
+// replyCopies counts a reply itself, the decoder's buffer, and the values that come of it.
+const replyCopies = 3
+
 func (s *Source) send(ctx context.Context, method string, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, s.url, bytes.NewReader(body))
 	if err != nil {
@@ -130,7 +134,11 @@ func (s *Source) send(ctx context.Context, method string, body []byte) ([]byte, 
 	if response.StatusCode != http.StatusOK {
 		return nil, refusal(response)
 	}
-	reply, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, s.options.MaxReplyBytes))
+	var arriving io.Reader = http.MaxBytesReader(nil, response.Body, s.options.MaxReplyBytes)
+	if body != nil { // a description is for every request, so none is charged for it
+		arriving = budget.Reader(arriving, replyCopies, budget.NewMeter(ctx).Add)
+	}
+	reply, err := io.ReadAll(arriving)
 	if _, oversize := errors.AsType[*http.MaxBytesError](err); oversize {
 		return nil, badReply("its reply is over the limit of %d bytes", s.options.MaxReplyBytes)
 	}

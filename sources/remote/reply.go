@@ -27,8 +27,8 @@ func decodeDescription(body []byte) (*description, error) {
 
 func decodeReply(body []byte, questions []*question) ([]connection.Rows, error) {
 	var reply struct {
-		Features features        `json:"features"`
-		Results  json.RawMessage `json:"results"`
+		Features features `json:"features"`
+		Results  within   `json:"results"`
 	}
 	if !utf8.Valid(body) || json.Unmarshal(body, &reply) != nil {
 		return nil, quoting(badReply("its reply is not a JSON object in UTF-8"), body)
@@ -53,9 +53,18 @@ func decodeReply(body []byte, questions []*question) ([]connection.Rows, error) 
 	return answers, nil
 }
 
+// within is a json.RawMessage that points into the text being decoded. A copy at each level of a large reply
+// would hold it several times over.
+type within []byte
+
+func (w *within) UnmarshalJSON(text []byte) error {
+	*w = text
+	return nil
+}
+
 // elements splits a JSON array. It stops at one more than wanted, so that a flood of tiny elements
 // takes no memory.
-func elements(array json.RawMessage, wanted int) ([]json.RawMessage, bool) {
+func elements(array within, wanted int) ([]json.RawMessage, bool) {
 	decoder := json.NewDecoder(bytes.NewReader(array))
 	token, err := decoder.Token()
 	if err != nil || token != json.Delim('[') {
@@ -63,19 +72,21 @@ func elements(array json.RawMessage, wanted int) ([]json.RawMessage, bool) {
 	}
 	var parts []json.RawMessage
 	for decoder.More() && len(parts) <= wanted {
-		var part json.RawMessage
+		var part within
 		if decoder.Decode(&part) != nil {
 			return nil, false
 		}
-		parts = append(parts, part)
+		// The decoder reuses its buffer, so the element is taken from the array itself.
+		end := int(decoder.InputOffset())
+		parts = append(parts, json.RawMessage(array[end-len(part):end]))
 	}
 	return parts, true
 }
 
 func (q *question) decodeResult(raw json.RawMessage) (connection.Rows, error) {
 	var result struct {
-		Rows  json.RawMessage `json:"rows"`
-		Count *int            `json:"count"`
+		Rows  within `json:"rows"`
+		Count *int   `json:"count"`
 	}
 	limit := q.read.Limit
 	err := json.Unmarshal(raw, &result)

@@ -79,6 +79,8 @@ type operation struct {
 	middleware middleware
 	// installed is the code of the field middleware that Riffle put in the operation.
 	installed uintptr
+	// open holds the requests of responses that have more to come. Fields under @defer go on using them.
+	open []*execute.Request
 }
 
 type (
@@ -135,14 +137,30 @@ func (e *Extension) InterceptResponse(ctx context.Context, next graphql.Response
 	op := graphql.GetOperationContext(ctx)
 	r := &response{
 		extension:  e,
-		request:    &execute.Request{Service: e.service, Operation: op, Plans: e.service.Planner.ForTree(op)},
+		request:    e.service.NewRequest(ctx, op, e.service.Planner.ForTree(op)),
 		context:    ctx,
 		middleware: state.middleware,
 	}
 	if codeOf(op.ResolverMiddleware) != state.installed {
 		r.middleware = unseenMiddleware
 	}
-	return next(context.WithValue(ctx, responseKey{}, r))
+	state.open = append(state.open, r.request)
+	var answer *graphql.Response
+	defer func() { state.finish(ctx, answer) }()
+	answer = next(context.WithValue(ctx, responseKey{}, r))
+	return answer
+}
+
+// finish gives back the memory of a response, once all of its parts have been made or its client has left.
+func (o *operation) finish(ctx context.Context, answer *graphql.Response) {
+	if answer != nil && answer.HasNext != nil && *answer.HasNext {
+		context.AfterFunc(ctx, o.open[len(o.open)-1].Close)
+		return
+	}
+	for _, request := range o.open {
+		request.Close()
+	}
+	o.open = nil
 }
 
 func responseOf(ctx context.Context) (*response, error) {

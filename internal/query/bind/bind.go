@@ -8,6 +8,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/globalid"
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 	"github.com/riffle-graphql/riffle/internal/query/predicate"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 	"github.com/riffle-graphql/riffle/internal/schema/scalar"
@@ -25,6 +26,9 @@ type Binder struct {
 
 	// trial is true inside a [Trial].
 	trial bool
+	// Account, if set, is charged for the arguments. Inputs, if set, shares the large ones between fields.
+	Account *budget.Account
+	Inputs  *Inputs
 }
 
 // Page is what the arguments of a connection ask for.
@@ -41,6 +45,8 @@ type Page struct {
 	Shown []connection.Criterion
 	// HidesRows is true if the list leaves out rows that no filter of the caller's could bring back.
 	HidesRows bool
+	// InputBytes is the size of the arguments, counting a value each time that it is used.
+	InputBytes int
 }
 
 var (
@@ -49,12 +55,16 @@ var (
 	stringScalar = &model.Scalar{Name: "String", Format: model.String}
 )
 
+// conditionSize is about what one condition on one table takes, without its values.
+const conditionSize = 256
+
 // reader reads the arguments of one field, and keeps the first mistake.
 type reader struct {
 	*Binder
-	field *model.Field
-	args  Arguments
-	err   error
+	field      *model.Field
+	args       Arguments
+	err        error
+	inputBytes int
 }
 
 // value reads the argument at a path.
@@ -63,12 +73,17 @@ func (r *reader) value(s *model.Scalar, path ...string) connection.Value {
 }
 
 func (r *reader) read(s *model.Scalar, input any, path []string) connection.Value {
-	v, err := scalar.Read(s, input)
-	if err != nil {
-		r.refuse(path, err.Error())
-		return connection.Value{}
+	return r.readWithItems(s, input, path).value
+}
+
+func (r *reader) readWithItems(s *model.Scalar, input any, path []string) parsedInput {
+	parsed := r.parse(s, input)
+	if parsed.err != nil {
+		r.fail(r.Account.Err())
+		r.refuse(path, parsed.err.Error())
+		return parsedInput{}
 	}
-	return v
+	return parsed
 }
 
 func (r *reader) text(path ...string) string {
@@ -120,6 +135,15 @@ func (b *Binder) Page(f *model.Field, args Arguments, own []connection.Predicate
 	if r.err != nil {
 		return p, r.err
 	}
+	// Each table gets its own copy of the conditions, and a digest packs their values.
+	tables := 0
+	for range f.Target.Parts() {
+		tables++
+	}
+	if err := b.Account.Charge(filters.conditions*tables*conditionSize + 3*r.inputBytes); err != nil {
+		return p, err
+	}
+	defer b.Account.Release(3 * r.inputBytes)
 	n := narrower{reader: r, target: f.Target, used: usage{claims: filters.claims}}
 	for _, condition := range own {
 		if _, err := predicate.Rewrite(condition, n.checkOwn); err != nil {
@@ -136,6 +160,7 @@ func (b *Binder) Page(f *model.Field, args Arguments, own []connection.Predicate
 	p.HidesRows = len(own) > 0 || n.hidesRows()
 	p.Narrowed, p.Shown = n.narrowed(), n.shown
 	p.Request.Filter, p.Request.Viewer = n.used.arguments, n.used.claims
+	p.InputBytes = r.inputBytes
 	return p, r.err
 }
 

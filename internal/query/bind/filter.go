@@ -75,13 +75,14 @@ func (r *filterReader) filter(f *model.Filter, value any, siblings map[string]an
 
 func (r *filterReader) test(f *model.Filter, value any) connection.Predicate {
 	r.count()
-	v := r.read(f.Scalar, value, r.path)
+	parsed := r.readWithItems(f.Scalar, value, r.path)
+	v := parsed.value
 	if v.IsNull() {
 		return nil
 	}
 	c := predicate.Test(connection.Column{Name: f.Spelled()}, f.Op, v)
 	if (f.Op == connection.In || f.Op == connection.Contains) && v.Kind() == connection.List {
-		c.Values = v.Items()
+		c.Values = parsed.items
 	}
 	r.checkBase64(v, f.Tested, f.Field, r.path)
 	if f.ByID && f.Op != connection.IsNull {

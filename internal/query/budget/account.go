@@ -11,6 +11,8 @@ type Account struct {
 	pool   *Pool
 	ctx    context.Context
 	cancel context.CancelFunc
+	// carrier is ctx with the account in it.
+	carrier carrier[accountKey]
 
 	// used is what has been charged, and granted what has been drawn from the pool to cover that.
 	used, granted atomic.Int64
@@ -32,7 +34,21 @@ type accountKey struct{}
 func (p *Pool) Open(ctx context.Context) (context.Context, *Account) {
 	a := &Account{pool: p}
 	a.ctx, a.cancel = context.WithCancel(ctx)
-	return context.WithValue(a.ctx, accountKey{}, a), a
+	a.carrier = carrier[accountKey]{a.ctx, a}
+	return &a.carrier, a
+}
+
+// carrier is what [context.WithValue] returns for a key of type K. As a field of its value, it costs no allocation.
+type carrier[K any] struct {
+	context.Context
+	value any
+}
+
+func (c *carrier[K]) Value(key any) any {
+	if _, ok := key.(K); ok {
+		return c.value
+	}
+	return c.Context.Value(key)
 }
 
 // From returns the account in a context, or nil.

@@ -13,6 +13,7 @@ import (
 type Call struct {
 	account *Account
 	held    atomic.Int64
+	carrier carrier[callKey]
 }
 
 type callKey struct{}
@@ -24,7 +25,8 @@ func StartCall(ctx context.Context) (context.Context, *Call) {
 		return ctx, nil
 	}
 	c := &Call{account: account}
-	return context.WithValue(ctx, callKey{}, c), c
+	c.carrier = carrier[callKey]{ctx, c}
+	return &c.carrier, c
 }
 
 // CallOf returns the call that a source is answering, or nil.

@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -34,6 +35,8 @@ type Invocation struct {
 	request  connection.Request
 	narrowed bind.Narrowed
 	via      *bind.Via
+	// inputBytes is the size of its arguments.
+	inputBytes int
 	// resolved holds the outcome of narrowed, which is worked out once however many levels load.
 	resolved struct {
 		once  sync.Once
@@ -84,7 +87,8 @@ type Binder struct {
 // may add them as late as in a directive.
 func (r *Request) NewBinder(ctx context.Context) *Binder {
 	claims, _ := ctx.Value(claimsKey{}).(map[string]any)
-	return &Binder{request: r, Caller: bind.Binder{Schema: r.Service.Model, IDs: r.Service.Config.IDs, Sources: r.Service.Sources.All(), Claims: claims}}
+	caller := bind.Binder{Schema: r.Service.Model, IDs: r.Service.Config.IDs, Sources: r.Service.Sources.All(), Claims: claims, Account: r.account}
+	return &Binder{request: r, Caller: caller}
 }
 
 func (b *Binder) arguments(field *ast.Field, overrides Overrides) bind.Arguments {
@@ -99,6 +103,10 @@ func (b *Binder) arguments(field *ast.Field, overrides Overrides) bind.Arguments
 // Bind binds a step and all the steps below it. A mistake fails only the field that has it.
 func (b *Binder) Bind(step *plan.Step, overrides Overrides) *Invocation {
 	in := &Invocation{Step: step, Claims: b.Caller.Claims, Cost: relationCost}
+	in.err = cmp.Or(b.request.stopped(), b.request.charge(stepBytes))
+	if in.err != nil {
+		return in
+	}
 	rows := 1
 	if step.Connection == nil {
 		in.err = b.bindLookup(in, overrides)
@@ -138,7 +146,13 @@ func (b *Binder) bindPage(in *Invocation, overrides Overrides) (int, error) {
 	if step.Page != nil { // the arguments of a plain list are an application's own
 		args = b.arguments(step.Syntax, overrides)
 	}
+	// An application may change its own arguments between two calls, so those are not shared.
+	if overrides.Arguments == nil {
+		b.Caller.Inputs = &b.request.inputs
+	}
 	page, err := b.Caller.Page(step.Connection, args, overrides.Conditions)
+	b.Caller.Inputs = nil
+	in.inputBytes = page.InputBytes
 	in.request, in.narrowed, in.via = page.Request, page.Narrowed, page.Via
 	if err != nil {
 		return 0, err

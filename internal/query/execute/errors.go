@@ -7,6 +7,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
@@ -14,7 +15,11 @@ import (
 // clients; the rest is logged.
 func (s *Service) Present(ctx context.Context, err error) *gqlerror.Error {
 	known, ok := errors.AsType[*connection.Error](err)
-	if !ok {
+	if failure, overspent := errors.AsType[*budget.Error](err); overspent {
+		known = OverBudget(failure)
+	} else if !ok && errors.Is(err, context.Canceled) {
+		known = connection.Errorf(connection.QueryTooCostly, endedEarly)
+	} else if !ok {
 		s.Config.Logger.ErrorContext(ctx, "cannot serve a field", "error", err)
 		known = connection.Errorf(connection.Internal, "internal error; the server's log has the cause")
 	}
@@ -30,6 +35,17 @@ func (s *Service) Present(ctx context.Context, err error) *gqlerror.Error {
 	}
 	return &gqlerror.Error{Err: err, Message: known.Message, Extensions: extensions}
 }
+
+// OverBudget returns the failure of a request's account as clients see it.
+func OverBudget(failure *budget.Error) *connection.Error {
+	code := connection.RateLimited
+	if failure.Reason == budget.TooLarge {
+		code = connection.QueryTooCostly
+	}
+	return &connection.Error{Code: code, Message: failure.Error(), Cause: failure}
+}
+
+const endedEarly = "the request ended before this field was read; ask for less at once"
 
 // NoRow is the failure of a field that cannot be null, and found no row.
 func NoRow(f *model.Field) error {

@@ -30,15 +30,15 @@ func (r *Request) Execute(ctx context.Context) ([]byte, error) {
 	links := r.WantLinks(batches)
 	r.LoadAll(ctx, batches, Eager)
 
-	w := r.newWriter(ctx, buffer.Take(r.Plans.ReplySize()))
+	w := r.newWriter(ctx, buffer.Borrow(ctx, r.Plans.ReplySize()))
 	ok := w.object(root, func(i int, f *plan.Field) bool {
 		if f.Kind == plan.Introspection {
 			return w.introspect(f)
 		}
 		return w.resolution(f, resolutions[i])
 	})
-	if w.full() {
-		return nil, w.tooLarge()
+	if err := w.finish(); err != nil {
+		return nil, err
 	}
 	for _, e := range w.errors {
 		graphql.AddError(ctx, e)
@@ -57,11 +57,15 @@ func (r *Request) WriteField(ctx context.Context, f *plan.Field, resolved *Resol
 	w := r.newWriter(ctx, nil)
 	atRoot := len(f.Model.Slots) == 0
 	if atRoot {
-		w.out = make([]byte, 0, r.Plans.ReplySize())
+		// The guess is one field's, which says little if there are many.
+		w.out = make([]byte, 0, r.Plans.ReplySize()/len(r.Operation.Operation.SelectionSet))
 	}
 	ok := w.resolution(f, resolved)
 	if r.addWritten(len(w.out)) > r.Service.Config.MaxReply {
 		return nil, w.tooLarge()
+	}
+	if err := w.finish(); err != nil {
+		return nil, err
 	}
 	for _, err := range w.errors {
 		err.Path = append(graphql.GetPath(ctx), err.Path...)

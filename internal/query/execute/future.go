@@ -2,6 +2,7 @@ package execute
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -16,10 +17,15 @@ type Future struct {
 	parentOf []int
 	results  []Result
 	loading  sync.WaitGroup
+	// refusal is the result of every row, if the request could not afford to start.
+	refusal *Result
 }
 
 // Wait returns the result for a row.
 func (f *Future) Wait(row int) *Result {
+	if f.refusal != nil {
+		return f.refusal
+	}
 	i := f.parentOf[row]
 	if i < 0 {
 		return noResult
@@ -36,6 +42,10 @@ type Parents struct {
 
 // Start begins to load an invocation for some rows. Rows that are the same parent are read for once.
 func (r *Request) Start(ctx context.Context, in *Invocation, rows Parents, below Timing) *Future {
+	untilLoaded := futureBytes + rows.Len*parentBytes
+	if err := r.charge(untilLoaded + rows.Len*bits.UintSize/8); err != nil {
+		return &Future{refusal: &Result{Err: err}}
+	}
 	f := &Future{parentOf: make([]int, rows.Len)}
 	parents := make([]connection.Parent, 0, rows.Len)
 	seen := make(map[ParentKey]int, rows.Len)
@@ -55,9 +65,14 @@ func (r *Request) Start(ctx context.Context, in *Invocation, rows Parents, below
 		}
 		f.parentOf[row] = i
 	}
-	if len(parents) > 0 {
-		f.loading.Go(func() { f.results = r.Load(ctx, in, parents, below) })
+	if len(parents) == 0 {
+		r.account.Release(untilLoaded)
+		return f
 	}
+	f.loading.Go(func() {
+		defer r.account.Release(untilLoaded)
+		f.results = r.Load(ctx, in, parents, below)
+	})
 	return f
 }
 

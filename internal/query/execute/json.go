@@ -2,6 +2,7 @@ package execute
 
 import (
 	"context"
+	"errors"
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
@@ -25,6 +26,11 @@ type writer struct {
 	out     []byte
 	limit   int
 	errors  gqlerror.List
+
+	// checked is the length up to which out needs no further check, and charged what the request has paid for it.
+	checked, charged int
+	// stop is why the whole reply is given up.
+	stop error
 }
 
 func (r *Request) newWriter(ctx context.Context, out []byte) *writer {
@@ -41,8 +47,49 @@ func (w *writer) fail(f *plan.Field, err error) bool {
 	return false
 }
 
-// full reports whether the reply has passed its limit. Writing then winds down, and all of it is dropped.
-func (w *writer) full() bool { return len(w.out) > w.limit }
+// full reports whether the reply has passed its limit, or the request's memory, or has nobody to go to.
+// Writing then winds down, and all of it is dropped.
+func (w *writer) full() bool { return len(w.out) > w.checked && w.check() }
+
+// checkEvery is how many bytes are written between two checks.
+const checkEvery = 64 << 10
+
+// check is the slow part of full. It charges for the buffer, and doubles a large one before append would: that
+// grows it by a quarter at a time, and leaves four times its size as garbage.
+func (w *writer) check() bool {
+	length, size := len(w.out), cap(w.out)
+	if length > checkEvery && size-length < max(checkEvery, length/8) {
+		size = max(size, min(2*length, w.limit+checkEvery))
+	}
+	switch {
+	case w.stop != nil:
+	case length > w.limit:
+		w.stop = w.tooLarge()
+	case errors.Is(w.request.ctx.Err(), context.Canceled): // after a timeout, what has been read is still served
+		w.stop = w.request.stopped()
+	default:
+		_ = w.request.account.Charge(size - w.charged) // Err has any failure but a timeout
+		w.charged = size
+		w.stop = w.request.account.Err()
+	}
+	if w.stop != nil {
+		w.checked = -1
+		return true
+	}
+	if size > cap(w.out) {
+		w.out = append(make([]byte, 0, size), w.out...)
+	}
+	w.checked = min(length+checkEvery, w.limit)
+	return false
+}
+
+// finish returns why the reply must be dropped, or nil.
+func (w *writer) finish() error {
+	if w.full() {
+		return w.stop
+	}
+	return w.request.account.Err()
+}
 
 func (w *writer) tooLarge() error {
 	return connection.Errorf(connection.QueryTooCostly, "the reply is over %d bytes (max-reply); ask for fewer rows or fields", w.limit)

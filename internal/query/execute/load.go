@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
@@ -56,42 +57,69 @@ const (
 	OnDemand
 )
 
-// LoadAll loads batches in parallel, the first on this goroutine.
+// LoadAll loads batches in parallel, on this goroutine and as many others as can load at once.
 func (r *Request) LoadAll(ctx context.Context, batches []*Batch, below Timing) {
-	if len(batches) == 0 {
-		return
+	var taken atomic.Int64
+	work := func() {
+		for next := taken.Add(1); next <= int64(len(batches)); next = taken.Add(1) {
+			b := batches[next-1]
+			b.results = r.Load(ctx, b.invocation, b.parents, below)
+		}
 	}
-	load := func(b *Batch) { b.results = r.Load(ctx, b.invocation, b.parents, below) }
 	var others sync.WaitGroup
-	for _, other := range batches[1:] {
-		others.Go(func() { load(other) })
+	for range min(len(batches), maxLoads) - 1 {
+		others.Go(work)
 	}
-	load(batches[0])
+	work()
 	others.Wait()
 }
 
 // Load reads an invocation, and returns a result for each parent. A connection at the root has no parents
 // and one result.
-func (r *Request) Load(ctx context.Context, in *Invocation, parents []connection.Parent, below Timing) (results []Result) {
+func (r *Request) Load(ctx context.Context, in *Invocation, parents []connection.Parent, below Timing) []Result {
+	ctx = enterStep(ctx, in.Step)
+	level, results := r.loadLevel(ctx, in, parents)
+	if level == nil {
+		return results
+	}
+	if err := r.charge(level.size(len(results))); err != nil {
+		return failAll(len(results), err)
+	}
+	if below == Eager {
+		for child := range level.children {
+			r.startChild(ctx, level, child, Eager)
+		}
+	}
+	return results
+}
+
+// loadLevel reads an invocation in its turn. The level is nil if it failed as a whole.
+func (r *Request) loadLevel(ctx context.Context, in *Invocation, parents []connection.Parent) (level *Level, results []Result) {
 	count := max(len(parents), 1)
 	defer func() {
 		// On a goroutine of its own, a panic would end the process.
 		if cause := recover(); cause != nil {
-			results = failAll(count, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+			level, results = nil, failAll(count, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 		}
 	}()
-	ctx = enterStep(ctx, in.Step)
+	ctx, leave := r.account.Join(ctx)
+	defer leave()
+	turn, err := r.takeTurn(ctx, in, count)
+	if err != nil {
+		return nil, failAll(count, err)
+	}
+	defer r.endTurn(turn)
 	narrow, err := in.narrowings(ctx)
 	if err != nil {
 		if f := in.Step.Connection; f != nil {
 			r.Service.Config.Observer.Page(ctx, f.Path(), 0, 0, false, err)
 		}
-		return failAll(count, err)
+		return nil, failAll(count, err)
 	}
 	if f := in.Step.Syntax; f != nil && f.ObjectDefinition != nil {
 		ctx = guard.WithField(ctx, f.ObjectDefinition.Name, f.Name)
 	}
-	level := &Level{Invocation: in, children: make([]lazyFuture, len(in.Children))}
+	level = &Level{Invocation: in, children: make([]lazyFuture, len(in.Children))}
 	switch {
 	case in.layout == nil:
 		results = level.makeStubs(parents)
@@ -100,12 +128,7 @@ func (r *Request) Load(ctx context.Context, in *Invocation, parents []connection
 	default:
 		results = level.lookUp(ctx, parents, narrow)
 	}
-	if below == Eager {
-		for child := range level.children {
-			r.startChild(ctx, level, child, Eager)
-		}
-	}
-	return results
+	return level, results
 }
 
 func failAll(count int, err error) []Result { return slices.Repeat([]Result{{Err: err}}, count) }

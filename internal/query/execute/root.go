@@ -152,6 +152,10 @@ func (r *rootField) addIDs() error {
 		inputs = scalar.Items(args[r.field.Definition.Arguments[0].Name])
 	}
 	for _, input := range inputs {
+		// An ID is decoded anew under each alias.
+		if err := r.binder.request.charge(parentBytes + bind.SizeOf(input)); err != nil {
+			return err
+		}
 		target, parent, err := r.identify(input)
 		if target == nil || r.options.Reachable != nil && !r.options.Reachable(target.Members[0].Type) {
 			r.resolved.items = append(r.resolved.items, item{err: err})

@@ -17,10 +17,13 @@ import (
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/globalid"
+	"github.com/riffle-graphql/riffle/internal/query/bind"
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 	"github.com/riffle-graphql/riffle/internal/query/guard"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
@@ -35,6 +38,7 @@ type Config struct {
 	IDs               globalid.Codec
 	MaxCost           int
 	MaxReply          int
+	MaxMemory         int
 	PlanCache         int
 	Logger            *slog.Logger
 	Observer          Observer
@@ -53,6 +57,8 @@ type Service struct {
 	Model   *model.Schema
 	Sources *guard.Set
 	Planner *plan.Planner
+
+	memory *budget.Pool
 }
 
 // New contacts the sources, and checks the schema against them.
@@ -67,6 +73,7 @@ func New(ctx context.Context, c *catalog.Catalog, config Config) (*Service, erro
 		return nil, err
 	}
 	s := &Service{Config: config, Model: c.Model(), Sources: guard.NewSet(c.Sources(), config.Sources, config.Guard)}
+	s.memory = budget.NewPool(config.MaxMemory)
 	s.Planner = plan.New(s.Model, s.Sources.All(), config.GoFields, config.PlanCache)
 	err := s.Sources.Start(ctx, func(ctx context.Context, joining string, skip []string) error {
 		return s.check(ctx, c, joining, skip)
@@ -79,6 +86,12 @@ type Request struct {
 	Service   *Service
 	Operation *graphql.OperationContext
 	Plans     plan.Operation
+
+	ctx         context.Context
+	account     *budget.Account
+	ownsAccount bool
+	inputs      bind.Inputs
+	loads       *semaphore.Weighted
 
 	mu      sync.Mutex
 	cost    float64 // in rows, of all that has been bound

@@ -24,7 +24,9 @@ func NarrowLink(n *connection.Narrowing, p connection.Predicate) {
 }
 
 // NarrowQuery is [Narrow] for a query.
-func NarrowQuery(q *connection.Query, p connection.Predicate) { distribute(p, &q.Where, &q.SQL, &q.Filter) }
+func NarrowQuery(q *connection.Query, p connection.Predicate) {
+	distribute(p, &q.Where, &q.SQL, &q.Filter)
+}
 
 // distribute never writes to the memory of a slice that it is given, which requests may share.
 func distribute(p connection.Predicate, where *[]connection.Condition, sql *[]connection.Clause, filter *connection.Predicate) {

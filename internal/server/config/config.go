@@ -81,6 +81,8 @@ type Limits struct {
 	MaxReply       int
 	MaxErrors      int
 	MaxInFlight    int
+	MaxMemory      int
+	MaxConnections int
 	RequestTimeout time.Duration
 	Rate           float64 // requests a second for each caller; 0 is no limit
 	RateBurst      int

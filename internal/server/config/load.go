@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v3"
+
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 )
 
 // The variables that hold secrets. They have no flag or key, so that they stay out of process
@@ -127,6 +129,12 @@ func (l *loader) complete() {
 	}
 	if l.needed&Demo != 0 && !l.given[explainFlag] {
 		l.HTTP.Explain = true
+	}
+	if !l.given[maxMemoryFlag] {
+		l.Limits.MaxMemory = budget.DefaultMemory(l.Limits.MaxReply)
+	}
+	if l.Limits.MaxMemory < minMemory {
+		l.failf("max-memory leaves no room for requests; give 64MiB or more")
 	}
 	switch a := l.Auth; {
 	case a.JWKSURL != "" && a.Secret != "":

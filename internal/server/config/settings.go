@@ -31,7 +31,11 @@ const (
 	sourceFlag     = "source"
 	drainDelayFlag = "drain-delay"
 	explainFlag    = "explain"
+	maxMemoryFlag  = "max-memory"
 )
+
+// minMemory is about what the program takes when it is idle.
+const minMemory = 64 << 20
 
 // key is the setting's name in the file.
 func (s setting) key() string {
@@ -89,6 +93,8 @@ func (c *Config) sections() []section {
 			{Server, "max-repeats", "200", "most `TIMES` that one response name is selected on one object", count(&l.MaxRepeats)},
 			{Server, "max-errors", "20", "most `ERRORS` listed in a reply", count(&l.MaxErrors)},
 			{Server, "max-in-flight", "512", "most `REQUESTS` run at once; the rest are refused", count(&l.MaxInFlight)},
+			{Server, maxMemoryFlag, "512MiB", "resident `SIZE` to stay under; unless set, at least 16 times max-reply", size(&l.MaxMemory)},
+			{Server, "max-connections", "5000", "most `CONNECTIONS` of clients; stalled and idle ones make room for new", count(&l.MaxConnections)},
 			{Server, "request-timeout", "15s", "longest `TIME` that an operation may run", timeout(&l.RequestTimeout)},
 			{Server, "query-cache", "32MiB", "`SIZE` of the memory for parsed and persisted queries", size(&l.QueryCache)},
 		}},

@@ -12,8 +12,8 @@ func TestFlagsAndKeys(t *testing.T) {
 	want := strings.Fields(`config schema federation source/sources source-timeout missing-index start-degraded cursor-ttl
 		listen cors-origin/cors-origins allowed-host/allowed-hosts trusted-proxy/trusted-proxies operations introspection graphiql drain-delay
 		jwks-url jwt-issuer jwt-audience jwt-client/jwt-clients rate-limit rate-burst
-		max-cost max-list max-reply max-body max-tokens max-depth max-fields max-repeats max-errors max-in-flight request-timeout query-cache
-		log-format log-level log-requests log-slow explain metrics metrics-listen`)
+		max-cost max-list max-reply max-body max-tokens max-depth max-fields max-repeats max-errors max-in-flight
+		max-memory max-connections request-timeout query-cache log-format log-level log-requests log-slow explain metrics metrics-listen`)
 	plurals := map[string]string{}
 	for _, s := range new(Config).settings() {
 		if s.key() != s.flag {

@@ -13,6 +13,7 @@
 package documents
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"runtime"
@@ -38,6 +39,8 @@ const bytesPerToken = 384
 type Document struct {
 	Text string
 	AST  *ast.QueryDocument
+	// Size estimates the bytes that it takes.
+	Size int
 }
 
 // Store prepares documents for one schema. It is safe for concurrent use.
@@ -71,7 +74,7 @@ func NewStore(schema *ast.Schema, c *config.Config) (*Store, error) {
 
 // Get returns the document for a text, for an ID, or for a text that is to be kept under an ID.
 // An ID is the text's SHA-256 in hexadecimal, or its name in the allow-list.
-func (s *Store) Get(text, id string) (*Document, gqlerror.List) {
+func (s *Store) Get(ctx context.Context, text, id string) (*Document, gqlerror.List) {
 	id = strings.TrimPrefix(id, "sha256:")
 	if text == "" {
 		known, ok := s.textOf(id)
@@ -79,16 +82,16 @@ func (s *Store) Get(text, id string) (*Document, gqlerror.List) {
 			// Clients match this message.
 			return nil, gqlerror.List{Errorf(NotFound, "PersistedQueryNotFound")}
 		}
-		return s.byText(known)
+		return s.byText(ctx, known)
 	}
 	if id == "" || s.allowed != nil {
-		return s.byText(text)
+		return s.byText(ctx, text)
 	}
 	hash := hashOf(text)
 	if !strings.EqualFold(id, hash) {
 		return nil, gqlerror.List{Errorf(connection.BadUserInput, "the persisted query's hash is not the SHA-256 of the query; send that, in hexadecimal")}
 	}
-	doc, errs := s.byText(text)
+	doc, errs := s.byText(ctx, text)
 	if doc != nil {
 		s.persisted.Add(hash, doc.Text, len(doc.Text))
 	}
@@ -103,11 +106,15 @@ func (s *Store) textOf(id string) (string, bool) {
 	return s.persisted.Get(strings.ToLower(id))
 }
 
-func (s *Store) byText(text string) (*Document, gqlerror.List) {
+func (s *Store) byText(ctx context.Context, text string) (*Document, gqlerror.List) {
 	if doc, ok := s.parsed.Get(text); ok {
 		return doc, nil
 	}
-	s.preparing <- struct{}{}
+	select {
+	case s.preparing <- struct{}{}:
+	case <-ctx.Done():
+		return nil, gqlerror.List{tooCostly("the request ended before its document was read")}
+	}
 	defer func() { <-s.preparing }()
 	// The text may be a slice of something larger, which the cache would keep alive uncounted.
 	source := &ast.Source{Input: strings.Clone(text)}
@@ -122,9 +129,9 @@ func (s *Store) byText(text string) (*Document, gqlerror.List) {
 	if errs != nil {
 		return nil, errs
 	}
-	doc := &Document{Text: source.Input, AST: tree}
 	// Strings with escapes are copied out of the text.
-	s.parsed.Add(doc.Text, doc, scanned.tokens*bytesPerToken+len(text))
+	doc := &Document{Text: source.Input, AST: tree, Size: scanned.tokens*bytesPerToken + len(text)}
+	s.parsed.Add(doc.Text, doc, doc.Size)
 	return doc, nil
 }
 

@@ -1,6 +1,7 @@
 package documents
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,7 +34,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"mutation { order { id } }":  "GRAPHQL_VALIDATION_FAILED",
 	} {
 		t.Run(text, func(t *testing.T) {
-			_, errs := s.Get(text, "")
+			_, errs := s.Get(context.Background(), text, "")
 			expect(t, errs, want)
 		})
 	}
@@ -51,7 +52,7 @@ func TestWithoutIntrospectionNothingDescribesTheSchema(t *testing.T) {
 		"{ orders(filter: {mn: 1}) { id } }":                              "mn",
 		"{ node { ... on Ordr { id } } }":                                 "Ordr",
 	} {
-		_, errs := s.Get(text, "")
+		_, errs := s.Get(context.Background(), text, "")
 		expect(t, errs, want)
 		if strings.Contains(errs.Error(), "Did you mean") {
 			t.Errorf("%s gave a suggestion: %v", text, errs)
@@ -60,7 +61,7 @@ func TestWithoutIntrospectionNothingDescribesTheSchema(t *testing.T) {
 }
 
 func TestDeferIsDropped(t *testing.T) {
-	doc, errs := newStore(t, nil).Get("{ order { ... @defer @skip(if: false) { id } } }", "")
+	doc, errs := newStore(t, nil).Get(context.Background(), "{ order { ... @defer @skip(if: false) { id } } }", "")
 	expect(t, errs, "")
 	left := doc.AST.Operations[0].SelectionSet[0].(*ast.Field).SelectionSet[0].(*ast.InlineFragment).Directives
 	if len(left) != 1 || left[0].Name != "skip" {
@@ -71,10 +72,10 @@ func TestDeferIsDropped(t *testing.T) {
 func TestCachedDocumentAllocatesNothing(t *testing.T) {
 	s, text := newStore(t, nil), "{ order { id } }"
 	hash := hashOf(text)
-	first, _ := s.Get(text, hash)
+	first, _ := s.Get(context.Background(), text, hash)
 	allocations := testing.AllocsPerRun(10, func() {
-		byText, _ := s.Get(text, "")
-		byID, _ := s.Get("", hash)
+		byText, _ := s.Get(context.Background(), text, "")
+		byID, _ := s.Get(context.Background(), "", hash)
 		if byText != first || byID != first {
 			t.Error("the document was prepared again")
 		}
@@ -94,7 +95,7 @@ func TestOnlyAValidTextIsKeptUnderItsOwnHash(t *testing.T) {
 		{good, hashOf(good), ""},
 		{"", "sha256:" + strings.ToUpper(hashOf(good)), ""},
 	} {
-		_, errs := s.Get(step.text, step.id)
+		_, errs := s.Get(context.Background(), step.text, step.id)
 		expect(t, errs, step.want)
 	}
 }
@@ -133,7 +134,7 @@ func TestAllowList(t *testing.T) {
 		{"", hashOf(other), string(NotFound)},
 		{"{ __schema { types { name } } }", "", "allow-list"},
 	} {
-		_, errs := s.Get(c.text, c.id)
+		_, errs := s.Get(context.Background(), c.text, c.id)
 		expect(t, errs, c.want)
 	}
 }
@@ -184,7 +185,7 @@ func TestMergingAgreesWithGqlparser(t *testing.T) {
 		for range 3 {
 			text := fmt.Sprintf("{ node %s node { ...F } } fragment F on Node %s", selections(t, "Node", 3), selections(t, "Node", 2))
 			_, want := gqlparser.LoadQueryWithRules(schema, text, rules.NewDefaultRules())
-			if _, got := s.Get(text, ""); (got == nil) != (want == nil) {
+			if _, got := s.Get(context.Background(), text, ""); (got == nil) != (want == nil) {
 				t.Fatalf("%s\ngot %v\nwant %v", text, got, want)
 			}
 		}
@@ -199,7 +200,7 @@ func FuzzDocument(f *testing.F) {
 	s, others := newStore(f, uncached), rules.NewDefaultRules()
 	others.RemoveRule(rules.OverlappingFieldsCanBeMergedRule.Name)
 	f.Fuzz(func(t *testing.T, text string) {
-		doc, errs := s.Get(text, "")
+		doc, errs := s.Get(context.Background(), text, "")
 		if (doc == nil) == (errs == nil) {
 			t.Fatalf("got %v and %v", doc, errs)
 		}

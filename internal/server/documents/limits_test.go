@@ -1,6 +1,7 @@
 package documents
 
 import (
+	"context"
 	"encoding/json"
 	"runtime"
 	"strings"
@@ -57,7 +58,7 @@ func TestCostlyDocumentsCostLittle(t *testing.T) {
 			s := newStore(t, nil)
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			_, errs := s.Get(c.text, "")
+			_, errs := s.Get(context.Background(), c.text, "")
 			runtime.ReadMemStats(&after)
 			expect(t, errs, c.refusal)
 			if allocated := after.TotalAlloc - before.TotalAlloc; allocated > mostBytes {
@@ -76,7 +77,7 @@ func BenchmarkCostly(b *testing.B) {
 			s := newStore(b, uncached)
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, errs := s.Get(c.text, ""); (errs == nil) != (c.refusal == "") {
+				if _, errs := s.Get(context.Background(), c.text, ""); (errs == nil) != (c.refusal == "") {
 					b.Fatal(errs)
 				}
 			}
@@ -98,7 +99,7 @@ func relayQuery() string {
 }
 
 func TestRealDocumentsPass(t *testing.T) {
-	_, errs := newStore(t, nil).Get(relayQuery(), "")
+	_, errs := newStore(t, nil).Get(context.Background(), relayQuery(), "")
 	expect(t, errs, "")
 
 	wide := "type Query {" + numbered(500, "t#(first: Int, after: String, last: Int, before: String, filter: F#): T#") + "} interface Node { id: ID! }" +
@@ -109,7 +110,7 @@ func TestRealDocumentsPass(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, errs := s.Get(introspection.Query, "")
+		_, errs := s.Get(context.Background(), introspection.Query, "")
 		expect(t, errs, "")
 	}
 }
@@ -128,7 +129,7 @@ func TestEachLimitHoldsAtItsSetting(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			for size, refusal := range map[int]string{c.size: "", c.size - 1: name} {
-				_, errs := newStore(t, func(settings *config.Config) { *c.limit(&settings.Limits) = size }).Get(c.text, "")
+				_, errs := newStore(t, func(settings *config.Config) { *c.limit(&settings.Limits) = size }).Get(context.Background(), c.text, "")
 				expect(t, errs, refusal)
 			}
 		})
@@ -167,7 +168,7 @@ func TestCacheStaysWithinItsBytes(t *testing.T) {
 	fields := strings.Repeat(" id total note __typename", 100)
 	for name := range strings.FieldsSeq(numbered(200, "Q#")) {
 		text := "query " + name + " { order {" + fields + "} }"
-		_, errs := s.Get(text, hashOf(text))
+		_, errs := s.Get(context.Background(), text, hashOf(text))
 		expect(t, errs, "")
 	}
 	if held := heap() - before; held > capacity || held < capacity/8 {

@@ -2,7 +2,8 @@
 //
 // [New] builds a [Server], which is an [http.Handler]; [Server.Serve] runs it on a listener until a
 // signal, and drains it. A request to /graphql is identified (caller.go), read (request.go),
-// admitted and executed (transport.go), and answered (reply.go).
+// admitted and executed (transport.go), and answered (reply.go). All the while it is charged for the
+// memory that it holds (memory.go), and its connection counts against a limit (conn.go).
 package httpapi
 
 import (
@@ -20,6 +21,7 @@ import (
 	"github.com/rs/cors"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 	"github.com/riffle-graphql/riffle/internal/server/config"
 	"github.com/riffle-graphql/riffle/internal/server/graphiql"
 	"github.com/riffle-graphql/riffle/internal/server/telemetry"
@@ -51,6 +53,8 @@ type Server struct {
 	metrics   http.Handler
 	others    *http.ServeMux
 	checkHost bool
+	memory    *budget.Pool
+	telemetry *telemetry.Telemetry
 	draining  atomic.Bool
 }
 
@@ -71,7 +75,10 @@ func New(ctx context.Context, schema graphql.ExecutableSchema, options Options) 
 		config: options.Config, logger: options.Logger, metrics: options.Telemetry.Metrics(), others: http.NewServeMux(),
 		checkHost: settings.Loopback() || len(settings.AllowedHosts) > 0,
 	}
-	if s.graphql, err = newHandler(ctx, schema, options, &s.draining); err != nil {
+	s.memory = budget.NewPool(options.Config.Limits.MaxMemory)
+	s.telemetry = options.Telemetry
+	s.telemetry.Memory(s.memory)
+	if s.graphql, err = newHandler(ctx, schema, options, s.memory, &s.draining); err != nil {
 		return nil, err
 	}
 	// Given no origins, the library would allow them all.

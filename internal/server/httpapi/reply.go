@@ -16,6 +16,8 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/base/buffer"
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 	"github.com/riffle-graphql/riffle/internal/server/documents"
 )
 
@@ -27,8 +29,6 @@ const (
 	statusClientLeft = 499
 	// minCompressed is the size below which a reply takes a packet or two anyway.
 	minCompressed = 2 << 10
-	// maxPooled keeps one large message from holding its memory for ever.
-	maxPooled = 256 << 10
 )
 
 // Header values that replies share, to spare each an allocation.
@@ -47,6 +47,8 @@ type reply struct {
 	executed  bool // only then does it have a data entry
 	operation string
 	headers   [][2]string
+	// account, if set, is that of the request. Writing the reply closes it.
+	account *budget.Account
 }
 
 func failed(status int, errs ...*gqlerror.Error) *reply {
@@ -125,6 +127,7 @@ var dataOpening, null, closing = []byte(`{"data":`), []byte("null"), []byte("}")
 func (a *reply) write(w http.ResponseWriter, r *http.Request) {
 	parts, err := a.parts()
 	if err != nil {
+		a.account.Close()
 		*a = *refuse(http.StatusInternalServerError, connection.Internal, "the reply's extensions cannot be written as JSON")
 		a.write(w, r)
 		return
@@ -132,19 +135,23 @@ func (a *reply) write(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
 	a.setHeaders(header, r)
 	length := len(parts[0]) + len(parts[1]) + len(parts[2])
+	held := length - len(a.Data) + cap(a.Data)
 	if length >= minCompressed && acceptsGzip(r.Header.Get("Accept-Encoding")) {
-		buffer := borrowBuffer()
-		defer returnBuffer(buffer)
-		compress(buffer, parts)
-		parts, length = [3][]byte{buffer.Bytes()}, buffer.Len()
+		compressed := buffer.Get()
+		defer buffer.Put(compressed)
+		compress(compressed, parts)
+		parts, length = [3][]byte{compressed.Bytes()}, compressed.Len()
+		held += compressed.Cap()
 		header["Content-Encoding"] = gzipped
 	}
 	header["Content-Length"] = []string{strconv.Itoa(length)}
+	out := newSender(w, r, a.account, held)
+	defer out.close()
 	if conn := corkFor(r, length); conn != nil {
 		defer conn.uncork(w)
 	}
 	w.WriteHeader(a.status)
-	writeParts(w, parts)
+	writeParts(&out, parts)
 }
 
 func (a *reply) setHeaders(header http.Header, r *http.Request) {
@@ -201,15 +208,4 @@ func compress(into *bytes.Buffer, parts [3][]byte) {
 	w.Reset(into)
 	writeParts(w, parts)
 	_ = w.Close() // a buffer takes everything
-}
-
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-func borrowBuffer() *bytes.Buffer { return buffers.Get().(*bytes.Buffer) }
-
-func returnBuffer(b *bytes.Buffer) {
-	if b.Cap() <= maxPooled {
-		b.Reset()
-		buffers.Put(b)
-	}
 }

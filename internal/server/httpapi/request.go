@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 )
 
 // parameters are what a client sends, in a body or a query string.
@@ -34,14 +35,14 @@ func badRequest(format string, args ...any) *reply {
 //
 // Taking only JSON also stops cross-site forgery: a browser sends it to another origin only after
 // asking, whereas any page can post a form or plain text.
-func readBody(w http.ResponseWriter, r *http.Request, body *bytes.Buffer, limit int) *reply {
+func readBody(w http.ResponseWriter, r *http.Request, body *bytes.Buffer, limit int, account *budget.Account) *reply {
 	if !isJSON(r.Header.Get("Content-Type")) || cmp.Or(r.Header.Get("Content-Encoding"), "identity") != "identity" {
 		return refuse(http.StatusUnsupportedMediaType, connection.BadUserInput,
 			"the body must be uncompressed JSON in UTF-8, sent with Content-Type: application/json")
 	}
 	var err error
 	if r.ContentLength <= int64(limit) {
-		_, err = body.ReadFrom(http.MaxBytesReader(w, r.Body, int64(limit)))
+		err = receive(r, http.MaxBytesReader(w, r.Body, int64(limit)), body, account)
 	}
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge || r.ContentLength > int64(limit):

@@ -57,21 +57,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	defer stopMetrics()
 
-	var open atomic.Int64
+	clients := newClientListener(listener, s.config.Limits.MaxConnections, s.memory)
+	s.telemetry.Connections(clients.stats)
 	server := s.httpServer(s)
 	server.ConnContext = rememberConn
-	server.ConnState = func(_ net.Conn, state http.ConnState) {
-		switch state {
-		case http.StateNew:
-			open.Add(1)
-		case http.StateClosed:
-			open.Add(-1)
-		default:
-		}
-	}
+	server.ConnState = clients.changeState
 	defer server.Close()
 	stopped := make(chan error, 1)
-	go func() { stopped <- server.Serve(corkListener{listener}) }()
+	go func() { stopped <- server.Serve(clients) }()
 	s.announce(listener.Addr())
 	select {
 	case err := <-stopped:
@@ -84,11 +77,11 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	s.draining.Store(true)
 	s.logger.Info("draining", "delay", s.config.HTTP.DrainDelay.String())
 	time.Sleep(s.config.HTTP.DrainDelay)
-	_ = listener.Close() // its only effect that matters is that Serve returns
+	_ = clients.Close() // its only effect that matters is that Serve returns
 	if err := <-stopped; !errors.Is(err, net.ErrClosed) {
 		s.logger.Warn("cannot accept connections", "error", err)
 	}
-	return s.finish(server, &open)
+	return s.finish(server, &clients.open)
 }
 
 // finish waits for the open connections. Shutdown alone would hang up on an idle one at once, and

@@ -64,7 +64,7 @@ func cachedRequest(t testing.TB) func() {
 
 // The race detector makes pools forget some of their items, hence the margin.
 func TestCachedDocumentAllocatesLittle(t *testing.T) {
-	if allocations := testing.AllocsPerRun(200, cachedRequest(t)); allocations > 75 {
+	if allocations := testing.AllocsPerRun(200, cachedRequest(t)); allocations > 85 {
 		t.Errorf("%v allocations for a request", allocations)
 	}
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/base/buffer"
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 	"github.com/riffle-graphql/riffle/internal/server/auth"
 	"github.com/riffle-graphql/riffle/internal/server/documents"
 	"github.com/riffle-graphql/riffle/internal/server/telemetry"
@@ -31,10 +32,11 @@ type transport struct {
 	rates     *rates         // nil if there is no limit
 	inFlight  atomic.Int64
 	draining  *atomic.Bool
+	memory    *budget.Pool
 }
 
-func newHandler(ctx context.Context, schema graphql.ExecutableSchema, options Options, draining *atomic.Bool) (http.Handler, error) {
-	t := &transport{Options: options, rates: newRates(options.Config), draining: draining}
+func newHandler(ctx context.Context, schema graphql.ExecutableSchema, options Options, memory *budget.Pool, draining *atomic.Bool) (http.Handler, error) {
+	t := &transport{Options: options, rates: newRates(options.Config), draining: draining, memory: memory}
 	var err error
 	if t.documents, err = documents.NewStore(schema.Schema(), t.Config); err != nil {
 		return nil, err
@@ -79,7 +81,12 @@ func (t *transport) Supports(*http.Request) bool { return true }
 
 func (t *transport) Do(w http.ResponseWriter, r *http.Request, exec graphql.GraphExecutor) {
 	ctx, observed := t.Telemetry.Begin(r)
-	answer := t.answer(ctx, w, r, exec)
+	data := buffer.Get()
+	defer buffer.Put(data)
+	charged, account := t.memory.Open(buffer.Lend(ctx, data))
+	defer account.Close()
+	answer := t.answer(charged, w, r, exec)
+	answer = withinBudget(answer, account)
 	answer.capErrors(t.Config.Limits.MaxErrors)
 	w.Header()[telemetry.RequestIDHeader] = []string{observed.ID}
 	if t.draining.Load() {
@@ -95,7 +102,6 @@ func (t *transport) Do(w http.ResponseWriter, r *http.Request, exec graphql.Grap
 			slog.Float64("ms", float64(time.Since(observed.Start).Microseconds())/1000),
 			slog.String("client", clientAddress(r, t.Config.HTTP.TrustedProxies).String()))
 	}
-	buffer.Give(answer.Data)
 }
 
 func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.Request, exec graphql.GraphExecutor) (answer *reply) {
@@ -113,10 +119,10 @@ func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.R
 	}
 	defer t.settle(request)
 	ctx = request
-	body := borrowBuffer()
-	defer returnBuffer(body)
+	body, account := buffer.Get(), budget.From(ctx)
+	defer buffer.Put(body)
 	if r.Method == http.MethodPost {
-		if answer = readBody(w, r, body, t.Config.Limits.MaxBody); answer != nil {
+		if answer = readBody(w, r, body, t.Config.Limits.MaxBody, account); answer != nil {
 			return answer
 		}
 	}
@@ -125,6 +131,10 @@ func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.R
 	defer t.inFlight.Add(-1)
 	if t.inFlight.Add(1) > int64(t.Config.Limits.MaxInFlight) {
 		return refuse(http.StatusServiceUnavailable, connection.RateLimited, "the server is busy (max-in-flight); try again shortly").with("Retry-After", "1")
+	}
+	connOf(r).enter(working)
+	if account.Charge(decodedSize(body.Bytes())+decodedQuery*len(r.URL.RawQuery)) != nil {
+		return clientLeft()
 	}
 	var p parameters
 	if r.Method == http.MethodPost {
@@ -140,9 +150,14 @@ func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.R
 
 // run finds and checks the operation, and executes it.
 func (t *transport) run(ctx context.Context, r *http.Request, p *parameters, exec graphql.GraphExecutor) *reply {
-	doc, errs := t.documents.Get(p.Query, p.DocumentID)
-	if errs != nil {
+	doc, errs := t.documents.Get(ctx, p.Query, p.DocumentID)
+	switch {
+	case ctx.Err() != nil:
+		return clientLeft()
+	case errs != nil:
 		return rejected(r, errs...)
+	case budget.From(ctx).Charge(doc.Size) != nil: // the cache may drop it while the request runs
+		return clientLeft()
 	}
 	op := doc.AST.Operations.ForName(p.OperationName)
 	switch {
@@ -192,7 +207,7 @@ func (t *transport) execute(ctx context.Context, r *http.Request, exec graphql.G
 		answer.Errors = append(gqlerror.List{documents.Errorf(connection.QueryTooCostly,
 			"the operation took longer than %v (request-timeout); ask for less at once", t.Config.Limits.RequestTimeout)}, answer.Errors...)
 	case ctx.Err() != nil:
-		return refuse(statusClientLeft, connection.BadUserInput, "the client closed the connection before the reply")
+		return clientLeft()
 	case response == nil:
 		return failed(http.StatusInternalServerError, t.recovered(ctx, "the schema gave no response"))
 	}

@@ -42,12 +42,13 @@ func (s *shortcut) Write(body []byte) (int, error) {
 		return s.ResponseWriter.Write(body)
 	}
 	const opening, closing = `{"data":`, "}"
-	reply := buffer.Take(len(opening) + len(s.data) + len(closing))
-	reply = append(reply, opening...)
-	reply = append(reply, s.data...)
-	reply = append(reply, closing...)
-	defer buffer.Give(reply)
-	s.Header().Set("Content-Length", strconv.Itoa(len(reply)))
-	_, err := s.ResponseWriter.Write(reply)
+	reply := buffer.Get()
+	defer buffer.Put(reply)
+	reply.Grow(len(opening) + len(s.data) + len(closing))
+	reply.WriteString(opening)
+	reply.Write(s.data)
+	reply.WriteString(closing)
+	s.Header().Set("Content-Length", strconv.Itoa(reply.Len()))
+	_, err := s.ResponseWriter.Write(reply.Bytes())
 	return len(body), err
 }

@@ -23,6 +23,7 @@ type metrics struct {
 	pageErrors    *prometheus.CounterVec
 	sources       labelled[string, *sourceMetrics]
 	pools         pools
+	limits        limits
 }
 
 type connectionMetrics struct {
@@ -39,7 +40,7 @@ type sourceMetrics struct {
 
 func newMetrics(version string) *metrics {
 	m := &metrics{registry: prometheus.NewRegistry()}
-	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), &m.pools)
+	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), &m.pools, &m.limits)
 	f := factory{promauto.With(m.registry)}
 	f.gauge("riffle_build_info", "Always 1.", "version").WithLabelValues(version).Set(1)
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 )
 
 // maxFetches allows for a table's first read, a change to it, and two statements that the change broke.
@@ -93,21 +94,19 @@ func (s *Source) fetch(ctx context.Context, reads []connection.Read) ([]connecti
 	return rows, nil
 }
 
-func (s *Source) run(ctx context.Context, groups []*group, checks []check) (err error) {
-	statements := make([]Statement, 0, len(groups)+len(checks))
+func (s *Source) run(ctx context.Context, groups []*group, checks []check) error {
+	out := outbox{source: s, call: budget.CallOf(ctx), statements: make([]Statement, 0, len(groups)+len(checks))}
+	meter := budget.NewMeter(ctx)
 	for _, g := range groups {
 		if err := g.checkBounds(); err != nil {
 			return err
 		}
-		first := len(statements)
-		if statements, err = g.appendStatements(statements, s.dialect); err != nil {
+		g.meter = meter
+		if err := g.writeStatements(ctx, &out, s.dialect); err != nil {
 			return err
 		}
-		for i := first; i < len(statements); i++ {
-			statements[i] = s.watch(ctx, g.read, statements[i])
-		}
 	}
-	return s.runChecked(ctx, statements, checks)
+	return s.runChecked(ctx, out.statements, checks)
 }
 
 // blame makes sure that a table has not changed before a client is told that its value or cursor is wrong.
@@ -131,7 +130,7 @@ const (
 	maxOpen = 128
 )
 
-func (g *group) appendStatements(statements []Statement, d *Dialect) ([]Statement, error) {
+func (g *group) writeStatements(ctx context.Context, out *outbox, d *Dialect) error {
 	live := make([]*member, 0, len(g.members))
 	for i := range g.members {
 		if !g.members[i].done {
@@ -143,6 +142,11 @@ func (g *group) appendStatements(statements []Statement, d *Dialect) ([]Statemen
 		one := min(g.read.Limit, 4096)
 		g.cells = make([]connection.Value, 0, min(len(live)*one, max(one, 512))*len(g.q.outputs))
 	}
+	// Each branch repeats the filter: a seek for each of 100 values, beside a text of 1 MB, would take 100 MB.
+	filter := filterSize(g.read.Query)
+	if len(live) > 0 && filter > maxPiece/maxRanges && filter*len(g.branches(d, live[0])) > 4*maxPiece {
+		g.q = g.q.withWholeLists()
+	}
 	size, write := 1, g.single
 	switch {
 	case len(live) < 2 || !g.q.merges(d):
@@ -151,18 +155,24 @@ func (g *group) appendStatements(statements []Statement, d *Dialect) ([]Statemen
 			size = len(live)
 		}
 	case d.Batching == Union:
-		size, write = max(1, maxUnion/max(1, len(g.branches(d, live[0])))), g.unions
+		selects := min(maxUnion, maxPiece/max(filter, 1))
+		size, write = max(1, selects/max(1, len(g.branches(d, live[0])))), g.unions
 	case d.Batching == Lateral && g.sharesBranches():
 		size, write = len(live), g.lateral
 	}
 	for len(live) > 0 {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		members := live[:min(size, len(live))]
 		p := newPage(d, g.q, g.read)
 		row := write(p, members)
 		switch {
+		case row == nil:
+			live = live[len(members):]
 		case len(p.args) <= maxArgs:
-			if row != nil {
-				statements = append(statements, Statement{SQL: string(p.sql), Args: p.args, Binary: g.binary(d), Row: row})
+			if err := out.add(ctx, g.read, Statement{SQL: string(p.sql), Args: p.args, Binary: g.binary(d), Row: row}); err != nil {
+				return err
 			}
 			live = live[len(members):]
 		case len(members) > 1:
@@ -170,10 +180,10 @@ func (g *group) appendStatements(statements []Statement, d *Dialect) ([]Statemen
 		case g.q.path.walked > 0:
 			g.q = g.q.withWholeLists()
 		default:
-			return nil, connection.Errorf(connection.BadUserInput, "the filter has too many values; use shorter lists")
+			return connection.Errorf(connection.BadUserInput, "the filter has too many values; use shorter lists")
 		}
 	}
-	return statements, nil
+	return nil
 }
 
 // withWholeLists returns a query that writes each IN once, instead of seeking to each of its values.

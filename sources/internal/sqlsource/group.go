@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 )
 
 // group is the reads that differ only in Equal, and then their rows.
@@ -15,6 +16,7 @@ type group struct {
 	read    *connection.Read
 	members []member
 	cells   []connection.Value
+	meter   *budget.Meter
 }
 
 // member is one read of a group.
@@ -33,7 +35,11 @@ func (s *Source) group(ctx context.Context, reads []connection.Read) ([]*group, 
 		read := &reads[i]
 		g, q := findGroup(groups[max(0, len(groups)-maxOpen):], read)
 		if q == nil {
-			var err error
+			// A resolved query has its own copy of the filter's values.
+			err := budget.CallOf(ctx).Charge(filterSize(read.Query))
+			if err != nil {
+				return nil, err
+			}
 			if q, err = s.resolve(ctx, read.Query); err != nil {
 				return nil, err
 			}
@@ -103,7 +109,7 @@ func (g *group) add(m *member, row []connection.Value) error {
 	}
 	m.rows++
 	m.done = m.rows == g.read.Limit
-	return nil
+	return g.meter.Add(sizeOf(g.cells[len(g.cells)-width:]))
 }
 
 // unreadable tells the client what is wrong with a stored value, without showing it.
