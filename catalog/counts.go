@@ -152,6 +152,8 @@ func (b *builder) checkFacet(f, first *model.Field, target *model.Target, at *as
 		b.add(at, "facets have a field capped of their own; read the column of %s in a field of another name, and count that", f.Path())
 	case f.Hidden:
 		b.add(at, "a facet would reveal %s, which is @hidden; show it, or remove it from facets", f.Path())
+	case f.Definition.Directives.ForName("inaccessible") != nil:
+		b.add(at, "a facet would reveal %s, which is @inaccessible; remove it from facets", f.Path())
 	case f.Scalar.Depth > 0 || f.Scalar.Format == model.JSON:
 		b.add(at, "a facet counts single values, and %s is %s; remove it from facets", f.Path(), f.Definition.Type)
 	case f.Definition.Type.Name() != first.Definition.Type.Name():

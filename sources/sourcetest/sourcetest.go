@@ -52,6 +52,7 @@ func Check(ctx context.Context, source connection.Source, without ...Feature) er
 		}
 		sample = append(sample, t.reads[0], t.reads[len(t.reads)/2])
 	}
+	c.checkEstimates(ctx)
 	c.checkFailures(ctx, sample)
 	var group sync.WaitGroup
 	for i := range 4 {
