@@ -38,6 +38,7 @@ func (k *checker) checkCaveats(ctx context.Context) {
 func (t *tableFacts) note(caveat connection.Caveat) {
 	switch {
 	case caveat.Table != t.info.Name || caveat.Omitted: // an author may serve what inference leaves out
+	case caveat.Unrestricted && t.typ.Restrict != nil:
 	case caveat.Unindexed != nil:
 		t.orderCaveats = append(t.orderCaveats, caveat)
 	default:

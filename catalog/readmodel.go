@@ -10,6 +10,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/export/readmodel"
+	"github.com/riffle-graphql/riffle/internal/query/caller"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
@@ -42,6 +43,14 @@ func (k *checker) checkReadModels(ctx context.Context, schema *model.Schema) {
 }
 
 func (k *checker) checkReadModel(ctx context.Context, f *model.Field, at *model.Table) error {
+	for _, table := range f.Target.Parts() {
+		if caller.HasSession(k.sources[table.Source]) {
+			return fmt.Errorf("%s; remove readModel", readmodel.SessionRefusal(table.Source))
+		}
+	}
+	if caller.HasSession(k.sources[at.Source]) {
+		return fmt.Errorf("the source %q has a session, and a read model is not read as the caller; keep it in a source that has none", at.Source)
+	}
 	describer, ok := k.sources[at.Source].(connection.Describer)
 	if !ok {
 		return fmt.Errorf("there is no PostgreSQL source %q; add it with --source %s=URL", at.Source, at.Source)

@@ -122,4 +122,6 @@ type Caveat struct {
 	// Unindexed, if not nil, limits the caveat to the orders for which it holds: those in which the engine will not
 	// seek by an index, because one of the keys is among these columns or is an expression.
 	Unindexed []string
+	// Unrestricted is true if the caveat is about who sees the rows, so that a type with @restrict has answered it.
+	Unrestricted bool
 }

@@ -62,7 +62,7 @@ func (w *pager) fetch(ctx context.Context, tasks []task) error {
 		if err == nil {
 			continue
 		}
-		if refused, ok := errors.AsType[*Error](err); ok && (refused.Code == BadUserInput || refused.Code == CursorMismatch || refused.Code == QueryTooCostly) {
+		if refused, ok := errors.AsType[*Error](err); ok && (refused.Code == BadUserInput || refused.Code == CursorMismatch || refused.Code == QueryTooCostly || refused.Code == Unauthenticated) {
 			return refused
 		}
 		if w.failures == nil {

@@ -39,7 +39,8 @@ type Job struct {
 	Args map[string]any
 	// Fields are those to read. The default is all that show a column, with id, and in a merge __typename.
 	Fields []string
-	// A type with @restrict needs either the Claims of a caller, or Unrestricted to read all of its rows.
+	// A type with @restrict, or in a source with a session, needs either the Claims of a caller, or Unrestricted to
+	// read all of its rows. Such a source is then read as its login role.
 	Claims       map[string]any
 	Unrestricted bool
 	// IDs encodes global IDs. The default is [globalid.Standard].

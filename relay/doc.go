@@ -17,5 +17,5 @@
 //
 // # Callers
 //
-// [WithClaims] gives a request the claims that @restrict and @find(claim) use.
+// [WithClaims] gives a request the claims that @restrict, @find(claim) and a source's session use.
 package relay

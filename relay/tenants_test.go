@@ -20,6 +20,7 @@ import (
 	"github.com/riffle-graphql/riffle/internal/testing/testsource"
 	"github.com/riffle-graphql/riffle/relay"
 	"github.com/riffle-graphql/riffle/sources/memory"
+	"github.com/riffle-graphql/riffle/sources/postgres"
 	"github.com/riffle-graphql/riffle/sources/remote"
 )
 
@@ -105,7 +106,24 @@ func sharedServer(t *testing.T, engine, restrict string) (*server, []catalog.Fil
 	source, err := remote.Open(service.URL, remote.Options{})
 	check(t, err)
 	t.Cleanup(func() { source.Close() })
+	if restrict == bySession {
+		return tenantServer(t, restrict, securedDatabase(t, tables), source)
+	}
 	return tenantServer(t, restrict, database(t, engine, tables...), source)
+}
+
+// bySession is the form in which the database's policies restrict its types.
+const bySession = `@restrict(public: true)`
+
+func securedDatabase(t *testing.T, tables []memory.Table) connection.Source {
+	db := testdb.Postgres(t)
+	testrows.Load(t, db, tables...)
+	tenant := db.Role(t, "tenant", "")
+	db.Exec(t, "GRANT SELECT ON ALL TABLES IN SCHEMA public TO "+tenant)
+	for _, table := range []string{"users", "docs", "doc_tags"} {
+		db.Exec(t, fmt.Sprintf("ALTER TABLE %s ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON %[1]s USING (org = current_setting('app.org'))", table))
+	}
+	return withSession(t, db.Login(t, tenant), postgres.Session{"role": {Default: tenant}, "app.org": {Claim: "org"}})
 }
 
 func callerOf(org any) context.Context {
@@ -156,7 +174,7 @@ func tenantQueries(t tester, files []catalog.File) queries {
 // A tenant learns nothing of the others if every answer is the one that it would get from a server which has
 // no restrictions, and no rows but its own.
 func TestTenantsLearnNothingOfEachOther(t *testing.T) {
-	fewerChecks(t, 4) // it runs four times
+	fewerChecks(t, 5) // it runs five times
 	cursorsOf := func(s *server, org string) []string {
 		return strings.Fields(s.askAs(callerOf(org), t, `{ feed(first: 100) { edges { cursor } } }`).at(t, "feed.edges.cursor"))
 	}
@@ -167,7 +185,11 @@ func TestTenantsLearnNothingOfEachOther(t *testing.T) {
 		aloneCursors[org] = cursorsOf(alone[org], org)
 	}
 	for _, engine := range []string{"sqlite", "postgres"} {
-		for form, restrict := range map[string]string{"field": `@restrict(field: "org", claim: "org")`, "where": `@restrict(where: "org = :org OR org IS NULL")`} {
+		forms := map[string]string{"field": `@restrict(field: "org", claim: "org")`, "where": `@restrict(where: "org = :org OR org IS NULL")`}
+		if engine == "postgres" {
+			forms["session"] = bySession
+		}
+		for form, restrict := range forms {
 			t.Run(engine+" "+form, func(t *testing.T) {
 				shared, files := sharedServer(t, engine, restrict)
 				q, cursors := tenantQueries(t, files), map[string][]string{}

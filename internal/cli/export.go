@@ -17,6 +17,7 @@ import (
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/internal/export/batch"
 	"github.com/riffle-graphql/riffle/internal/export/exportfile"
+	"github.com/riffle-graphql/riffle/internal/query/caller"
 	"github.com/riffle-graphql/riffle/internal/server/config"
 	"github.com/riffle-graphql/riffle/internal/server/telemetry"
 )
@@ -74,25 +75,40 @@ func (e *exporter) prepare(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	r.Sources = e.opened
-	used := sources{}
+	if err := r.CheckSessions(); err != nil {
+		return askForCaller(err, r)
+	}
+	known, used := maps.Clone(e.opened), sources{}
 	for _, name := range batch.SourcesOf(r.Field, r.Args) {
-		used[name] = e.opened[name]
+		if r.Unrestricted && known[name] != nil {
+			known[name] = caller.Unrestricted(known[name])
+		}
+		used[name] = known[name]
 	}
 	if down := used.ping(ctx); len(down) > 0 {
 		return down[slices.Min(slices.Collect(maps.Keys(down)))]
 	}
 	// The other sources need be neither up nor given.
 	options := catalog.CheckOptions{AllowMissingIndex: c.MissingIndex == config.Warn, SkipReadModels: true}
-	known := maps.Clone(e.opened)
 	for _, name := range loaded.Sources() {
 		if _, ok := used[name]; !ok {
 			options.Skip, known[name] = append(options.Skip, name), nil
 		}
 	}
 	if report := loaded.Check(ctx, known, options); len(report.Errors) > 0 {
+		if r.Unrestricted && len(caller.SessionsOf(e.opened)) > 0 {
+			return fmt.Errorf("%w\nWith --unrestricted, a source with a session is read as its login role; "+
+				"give one that may read every row, with --source NAME=URL", report.Errors)
+		}
 		return report.Errors
 	}
-	switch e.plan, err = batch.New(ctx, r); {
+	e.plan, err = batch.New(ctx, r)
+	return askForCaller(err, r)
+}
+
+// askForCaller adds the flags that would help to the failure of an export of restricted rows.
+func askForCaller(err error, r batch.Request) error {
+	switch {
 	case errors.Is(err, batch.ErrRestricted) && r.Whole:
 		return fmt.Errorf("%w; give --unrestricted, since a read model holds every row and restricts them when it is read", err)
 	case errors.Is(err, batch.ErrRestricted):

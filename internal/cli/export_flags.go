@@ -32,7 +32,7 @@ func exportCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "fields", Category: rows, Usage: "the `FIELDS` to export, with commas between (default: all but relations)"},
 			&cli.StringFlag{Name: "args", Category: rows, Usage: "the filter and order: the connection's `ARGUMENTS`, in GraphQL or JSON", OnlyOnce: true},
 			&cli.StringFlag{Name: "claims", Category: rows, Usage: "export what a caller with these `CLAIMS`, a JSON object, may see", OnlyOnce: true},
-			&cli.BoolFlag{Name: "unrestricted", Category: rows, Usage: "lift @restrict, and export every row"},
+			&cli.BoolFlag{Name: "unrestricted", Category: rows, Usage: "lift @restrict and sessions, and export every row"},
 			&cli.StringFlag{Name: "out", Category: output, Usage: "write to this `FILE`, with a checkpoint beside it (default: standard output)", TakesFile: true},
 			&cli.StringFlag{Name: "format", Category: output, Usage: "the `FORMAT`: ndjson or csv (default: csv for a .csv file, otherwise ndjson)"},
 			&cli.StringFlag{Name: "into", Category: output, Usage: "build a read model at this `SOURCE.TABLE` in PostgreSQL"},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/internal/export/batch"
 	"github.com/riffle-graphql/riffle/internal/export/exporttable"
+	"github.com/riffle-graphql/riffle/internal/query/caller"
 	"github.com/riffle-graphql/riffle/internal/query/guard"
 	"github.com/riffle-graphql/riffle/sources/postgres"
 )
@@ -16,6 +17,9 @@ func (e *exporter) toTable(ctx context.Context) error {
 	database, ok := e.opened[e.into.Source].(*postgres.Source)
 	if !ok {
 		return fmt.Errorf("there is no PostgreSQL source %q for the read model; add it with --source %[1]s=postgres://…", e.into.Source)
+	}
+	if caller.HasSession(database) {
+		return fmt.Errorf("the source %q has a session, and a read model is not read as the caller; keep it in a source that has none", e.into.Source)
 	}
 	reach, cancel := context.WithTimeout(ctx, guard.FirstContact)
 	defer cancel()

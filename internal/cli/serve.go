@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/riffle-graphql/riffle/catalog"
+	"github.com/riffle-graphql/riffle/internal/query/caller"
 	"github.com/riffle-graphql/riffle/internal/server/config"
 	"github.com/riffle-graphql/riffle/internal/server/httpapi"
 	"github.com/riffle-graphql/riffle/internal/server/telemetry"
@@ -115,11 +116,15 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	if c.HTTP.Explain && !c.HTTP.Loopback() && loaded.Model().Restricted {
+	hasSession := len(caller.SessionsOf(opened)) > 0
+	if c.HTTP.Explain && !c.HTTP.Loopback() && (loaded.Model().Restricted || hasSession) {
 		return errors.New("an explanation shows the rules of who sees what, and counts rows that they hide; turn --explain off, or listen on loopback")
 	}
 	if loaded.Model().Restricted && !c.Auth.Enabled() {
 		p.logger.Warn("the schema has @restrict, and no token can be verified; set RIFFLE_JWT_SECRET or --jwks-url")
+	}
+	if hasSession && !c.Auth.Enabled() {
+		p.logger.Warn("a source has a session, and no token can be verified, so every caller is anonymous; set RIFFLE_JWT_SECRET or --jwks-url")
 	}
 	schema, err := relay.NewSchema(ctx, loaded, p.relayConfig(opened))
 	if err != nil {

@@ -50,6 +50,9 @@ func openSources(ctx context.Context, settings []config.Source, observer *teleme
 func openSource(ctx context.Context, s config.Source, observer *telemetry.Telemetry) (connection.Source, error) {
 	scheme, _, _ := strings.Cut(s.URL, ":")
 	scheme = strings.ToLower(scheme)
+	if s.Session != nil && scheme != "postgres" && scheme != "postgresql" {
+		return nil, errors.New("only PostgreSQL takes a session; remove it, and use @restrict")
+	}
 	if scheme == "http" || scheme == "https" {
 		options := remote.Options{Headers: http.Header{}}
 		for name, value := range s.Headers {
@@ -65,13 +68,29 @@ func openSource(ctx context.Context, s config.Source, observer *telemetry.Teleme
 	}
 	switch scheme {
 	case "postgres", "postgresql":
-		return postgres.Open(ctx, s.URL)
+		return openPostgres(ctx, s)
 	case "mysql", "mariadb":
 		return mysql.Open(ctx, s.URL)
 	case "sqlite":
 		return sqlite.Open(ctx, s.URL)
 	}
 	return nil, errors.New("the URL must start with postgres://, mysql://, sqlite:, http:// or https://; for a file, write sqlite:PATH")
+}
+
+func openPostgres(ctx context.Context, s config.Source) (connection.Source, error) {
+	source, err := postgres.Open(ctx, s.URL)
+	if err != nil || s.Session == nil {
+		return source, err
+	}
+	session := postgres.Session{}
+	for name, setting := range s.Session {
+		session[name] = postgres.Setting(setting)
+	}
+	asCaller, err := source.WithSession(session)
+	if err != nil {
+		return nil, errors.Join(err, source.Close())
+	}
+	return asCaller, nil
 }
 
 func (s sources) close() {

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
@@ -32,8 +33,13 @@ const (
 	notNullSQL = `a.attnotnull AND NOT EXISTS (
 		SELECT FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'n' AND NOT convalidated AND conkey[1] = a.attnum)`
 
+	// These spell the table c in SQL: with its schema only where the search path needs that, and always.
+	shortName     = `c.oid::regclass::text`
+	qualifiedName = `(SELECT format('%I.%I', nspname, c.relname) FROM pg_namespace WHERE oid = c.relnamespace)`
+
+	// %s is one of those two.
 	tablesSQL = `
-SELECT c.oid, ` + tableName + `, c.oid::regclass::text, c.relkind::text, c.relhassubclass,
+SELECT c.oid, ` + tableName + `, %s, c.relkind::text, c.relhassubclass,
 	coalesce((SELECT description FROM pg_description WHERE objoid = c.oid AND classoid = 'pg_class'::regclass AND objsubid = 0), '')
 FROM chosen c`
 
@@ -72,6 +78,10 @@ WHERE f.contype = 'f' AND (f.conparentid = 0 OR NOT c.relispartition) ORDER BY f
 const hiddenTest = "({}) = (SELECT true)"
 
 func (e engine) Describe(ctx context.Context, name string) ([]*sqlsource.Table, error) {
+	return e.describe(ctx, name, shortName)
+}
+
+func (e engine) describe(ctx context.Context, name, spelling string) ([]*sqlsource.Table, error) {
 	with, args := allTables, []string(nil)
 	if name != "" {
 		with, args = oneTable, []string{name}
@@ -79,7 +89,7 @@ func (e engine) Describe(ctx context.Context, name string) ([]*sqlsource.Table, 
 	var k catalog
 	var tables, columns, indexes, foreignKeys [][]connection.Value
 	err := e.Run(ctx, append([]sqlsource.Statement{
-		sqlsource.Gather(&tables, with+tablesSQL, args...),
+		sqlsource.Gather(&tables, with+fmt.Sprintf(tablesSQL, spelling), args...),
 		sqlsource.Gather(&columns, with+columnsSQL, args...),
 		sqlsource.Gather(&indexes, with+indexesSQL, args...),
 		sqlsource.Gather(&foreignKeys, with+foreignKeysSQL, args...),

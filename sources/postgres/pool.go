@@ -43,11 +43,20 @@ const (
 )
 
 func (p *pool) Run(ctx context.Context, statements []sqlsource.Statement) error {
+	return p.runAs(ctx, nil, statements)
+}
+
+// runAs is Run under a caller's settings, or with nil under none.
+func (p *pool) runAs(ctx context.Context, id *identity, statements []sqlsource.Statement) error {
 	conn, s, err := p.acquire(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Release()
+	statements, err = s.assume(id, statements)
+	if err != nil {
+		return err
+	}
 	if p.own && s.pooled {
 		settings := sqlsource.Statement{SQL: transactionSQL, Args: make([]connection.Value, 2), Row: sqlsource.Discard}
 		if limit, ok := sqlsource.TimeLimit(ctx); ok {
@@ -58,7 +67,7 @@ func (p *pool) Run(ctx context.Context, statements []sqlsource.Statement) error 
 		}
 		statements = append([]sqlsource.Statement{settings}, statements...)
 	}
-	err = s.runWithSignals(ctx, statements)
+	err = s.runWithSignals(ctx, id, statements)
 	return p.failure(ctx, s.conn, err)
 }
 
@@ -141,7 +150,7 @@ func (p *pool) setSearchPath(ctx context.Context, conn *pgconn.PgConn, lasting s
 // greet learns whether a connection leads to a pooler. One has to make up the process ID that it
 // announces, since it does not yet know which server process will answer.
 func (p *pool) greet(ctx context.Context, conn *pgconn.PgConn) (*session, error) {
-	results, err := conn.Exec(ctx, "SELECT pg_backend_pid()").ReadAll()
+	results, err := conn.Exec(ctx, "SELECT pg_backend_pid(), session_user").ReadAll()
 	if err != nil {
 		return nil, err
 	}
@@ -154,5 +163,7 @@ func (p *pool) greet(ctx context.Context, conn *pgconn.PgConn) (*session, error)
 			return nil, err
 		}
 	}
-	return newSession(conn, pooled, p.alwaysNamed || !pooled && !p.neverNamed), nil
+	s := newSession(conn, pooled, p.alwaysNamed || !pooled && !p.neverNamed)
+	s.login = string(results[0].Rows[0][1])
+	return s, nil
 }

@@ -3,7 +3,7 @@
 //	source, err := postgres.Open(ctx, "postgres://reader:secret@db.example.com/shop")
 //
 // An application that has a pool already passes it to [New]. Either way, a Fetch is one round trip,
-// and works through a pooler in transaction mode and on a standby.
+// and works through a pooler in transaction mode and on a standby. For row-level security, see [Source.WithSession].
 package postgres
 
 import (
@@ -25,7 +25,12 @@ import (
 // Source is a [connection.Source], a [connection.Describer] and a [connection.Pinger].
 type Source struct {
 	*core
+	holder
 	pool *pool
+	// callers is nil unless the source has a [Session].
+	callers *callers
+	// identify is nil unless transactions begin with settings.
+	identify func(context.Context) (*identity, error)
 }
 
 type core = sqlsource.Source
@@ -75,6 +80,9 @@ func (s *Source) Ping(ctx context.Context) error {
 	if err != nil && refused(err) {
 		return fmt.Errorf("%w: %w", connection.ErrMisconfigured, err)
 	}
+	if err == nil && s.callers != nil {
+		return s.callers.verify(ctx)
+	}
 	return err
 }
 
@@ -108,6 +116,9 @@ func (s *Source) Snapshot(ctx context.Context) (snapshot connection.Source, rele
 	err = session.conn.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT 1").Close()
 	if err == nil {
 		err = s.pool.setSearchPath(ctx, session.conn, forTransaction)
+	}
+	if err == nil {
+		err = s.identifySnapshot(ctx, session)
 	}
 	if err != nil {
 		end()

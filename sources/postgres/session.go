@@ -24,9 +24,13 @@ type session struct {
 	pooled bool
 	// losses is what the pool's count was when the connection was last known to be alive.
 	losses int64
+	// login is the role that the server knows the connection by, which behind a pooler may not be the URL's.
+	login string
+	// role is the one that the present transaction has set, if any.
+	role string
 
 	// prepared is nil if statements go unnamed. It holds those of one generation.
-	prepared   *simplelru.LRU[string, *pgconn.StatementDescription]
+	prepared   *simplelru.LRU[preparedKey, *pgconn.StatementDescription]
 	generation int64
 	named      int
 	evicted    []string
@@ -56,7 +60,7 @@ func outdated(e *pgconn.PgError) bool {
 func newSession(conn *pgconn.PgConn, pooled, named bool) *session {
 	s := &session{conn: conn, pooled: pooled}
 	if named {
-		s.prepared, _ = simplelru.NewLRU(maxPrepared, func(_ string, d *pgconn.StatementDescription) { // it fails only for a size under 1
+		s.prepared, _ = simplelru.NewLRU(maxPrepared, func(_ preparedKey, d *pgconn.StatementDescription) { // it fails only for a size under 1
 			s.evicted = append(s.evicted, d.Name)
 		})
 	}
@@ -95,11 +99,11 @@ func (s *session) send(pipeline *pgconn.Pipeline, st *sqlsource.Statement) {
 		pipeline.SendQueryParams(st.SQL, params, nil, nil, binaryResults)
 		return
 	}
-	d, ok := s.prepared.Get(st.SQL)
+	d, ok := s.prepared.Get(s.keyOf(st.SQL))
 	if !ok {
 		s.named++
 		d = &pgconn.StatementDescription{Name: "riffle_" + strconv.Itoa(s.named), SQL: st.SQL}
-		s.prepared.Add(d.SQL, d)
+		s.prepared.Add(s.keyOf(d.SQL), d)
 		s.preparing = append(s.preparing, d)
 		pipeline.SendPrepare(d.Name, d.SQL, nil)
 	}
@@ -175,7 +179,7 @@ func (s *session) read(d *decoder, result *pgconn.ResultReader, st *sqlsource.St
 func (s *session) fail(err error) error {
 	for _, d := range s.preparing {
 		if d.Fields == nil {
-			s.prepared.Remove(d.SQL)
+			s.prepared.Remove(s.keyOf(d.SQL))
 		}
 	}
 	e, ok := errors.AsType[*pgconn.PgError](err)

@@ -51,7 +51,7 @@ func (s *session) answerTo(st *sqlsource.Statement) *answer {
 
 // runWithSignals is like Run, but sends a statement's signal in its place where it can. If the signal has
 // changed, as it also does after ANALYZE, the statement itself follows in a second round trip.
-func (s *session) runWithSignals(ctx context.Context, statements []sqlsource.Statement) error {
+func (s *session) runWithSignals(ctx context.Context, id *identity, statements []sqlsource.Statement) error {
 	if s.pooled || s.prepared == nil { // a signal works only as a prepared statement of one server process
 		return s.Run(ctx, statements)
 	}
@@ -65,7 +65,7 @@ func (s *session) runWithSignals(ctx context.Context, statements []sqlsource.Sta
 			send = append(send, *st)
 			continue
 		}
-		if a := s.answerTo(st); a.complete && s.prepared.Contains(st.Signal) {
+		if a := s.answerTo(st); a.complete && s.prepared.Contains(s.keyOf(st.Signal)) {
 			send = append(send, a.confirm(st))
 		} else {
 			send = append(send, a.read(st)...)
@@ -82,6 +82,9 @@ func (s *session) runWithSignals(ctx context.Context, statements []sqlsource.Sta
 		}
 	}
 	if len(again) > 0 {
+		if id != nil { // its settings ended with the first transaction
+			again = slices.Insert(again, 0, id.statement())
+		}
 		if err := s.Run(ctx, again); err != nil {
 			return err
 		}

@@ -30,7 +30,8 @@ FROM pg_index WHERE indrelid = to_regclass(%[1]s) AND indisunique AND indisvalid
 	// PostgreSQL fixes the value of 'now' when it parses a statement. It parses a prepared statement again
 	// after any change to a table that it names, if only as a regclass. So this row stays the same for as
 	// long as the table does. The last column notices a new table that hides it in the search path.
-	signalSQL = `SELECT 'now'::timestamptz, %[1]s::regclass::oid, to_regclass(%[1]s)::oid`
+	signalSQL    = signalPrefix + `%[1]s::regclass::oid, to_regclass(%[1]s)::oid`
+	signalPrefix = `SELECT 'now'::timestamptz, `
 
 	// ALTER TYPE touches no table, so labels have a version of their own, with no signal.
 	labelsSQL = `SELECT ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = %d ORDER BY enumsortorder)`

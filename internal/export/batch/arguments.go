@@ -77,9 +77,35 @@ func SourcesOf(f *model.Field, args map[string]any) []string {
 	return slices.Sorted(maps.Keys(sources))
 }
 
+// addSources adds those of a target's tables, and those that the paths of its rules lead through.
 func addSources(sources map[string]bool, target *model.Target) {
+	addTables(sources, target)
+	for _, m := range target.Members {
+		addRuleSources(sources, m.Type)
+	}
+	if target.Through != nil {
+		addRuleSources(sources, target.Through.Type)
+	}
+}
+
+func addTables(sources map[string]bool, target *model.Target) {
 	for _, table := range target.Parts() {
 		sources[table.Source] = true
+	}
+}
+
+func addRuleSources(sources map[string]bool, t *model.Type) {
+	rules := []*model.Restriction{t.Restrict}
+	for _, derived := range t.Derived {
+		rules = append(rules, derived.Rule)
+	}
+	for _, rule := range rules {
+		if rule == nil {
+			continue
+		}
+		for _, step := range rule.Steps {
+			addTables(sources, step.Target)
+		}
 	}
 }
 

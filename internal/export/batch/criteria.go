@@ -30,6 +30,9 @@ func (p *Plan) criteria(sort *model.Sort, page bind.Page) Criteria {
 	if p.Unrestricted {
 		c["claims"] = "unrestricted"
 	}
+	for name := range p.sources {
+		c["session of "+name] = p.identity.Key(name)
+	}
 	for i, m := range p.Field.Target.Members {
 		t := m.Type
 		var tables, columns []string

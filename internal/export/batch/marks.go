@@ -81,7 +81,7 @@ func (p *Plan) growing(part int) connection.Column {
 // Marked reports whether a part has a mark. Without a pin, a key of one integer in a database is taken to
 // grow. If it does not, no harm is done: every row that is there at the start is at or below the mark.
 func (p *Plan) Marked(ctx context.Context, part int) (bool, error) {
-	database, ok := p.Sources[p.tables[part].Source].(connection.Describer)
+	database, ok := p.source(p.tables[part].Source).(connection.Describer)
 	if pinned := p.Field.Connection.Pin != ""; pinned || !ok || len(p.Layout.Parts[part].Type.Key) > 1 {
 		return pinned, nil
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/riffle-graphql/riffle/globalid"
 	"github.com/riffle-graphql/riffle/internal/base/nearest"
 	"github.com/riffle-graphql/riffle/internal/query/bind"
+	"github.com/riffle-graphql/riffle/internal/query/caller"
 	"github.com/riffle-graphql/riffle/internal/query/guard"
 	"github.com/riffle-graphql/riffle/internal/query/layout"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
@@ -64,6 +65,7 @@ type Plan struct {
 	columns  [][]column    // by member, then field
 	narrow   []connection.Narrowing
 	sources  map[string]connection.Source // as they are read
+	identity *caller.Identity
 	releases []func()
 }
 
@@ -112,6 +114,7 @@ func (p *Plan) prepare(ctx context.Context) error {
 	if err := p.chooseFields(); err != nil {
 		return err
 	}
+	p.chooseCaller()
 	if err := p.openSources(ctx); err != nil {
 		return err
 	}
@@ -147,6 +150,9 @@ func (p *Plan) layOut(sort *model.Sort, descending bool, sources map[string]conn
 }
 
 func (p *Plan) checkRequest() error {
+	if err := p.CheckSessions(); err != nil {
+		return err
+	}
 	f := p.Field
 	restricted := slices.ContainsFunc(f.Target.Members, func(m model.Member) bool { return m.Type.DependsOnCaller() })
 	switch {
@@ -164,13 +170,22 @@ func (p *Plan) bind() (bind.Page, error) {
 	if p.Whole {
 		return bind.Page{Descending: p.Field.Connection.Descending}, nil
 	}
-	binder := bind.Binder{Schema: p.Schema, IDs: p.IDs, Sources: p.sources, Claims: p.Claims, Unrestricted: p.Unrestricted}
+	binder := bind.Binder{Schema: p.Schema, IDs: p.IDs, Sources: p.sources, Claims: p.Claims, Identity: p.identity, Unrestricted: p.Unrestricted}
 	page, err := binder.Page(p.Field, p.Args, nil)
-	if refused, ok := errors.AsType[*connection.Error](err); ok && refused.Code == connection.Unauthenticated {
-		needs, _, _ := strings.Cut(refused.Message, ";")
-		err = fmt.Errorf("%s; add it to the claims", needs)
+	return page, aboutClaims(err)
+}
+
+// aboutClaims puts a refusal that is meant for a client with a token in terms of an export's claims.
+func aboutClaims(err error) error {
+	refused, ok := errors.AsType[*connection.Error](err)
+	if !ok || refused.Code != connection.Unauthenticated {
+		return err
 	}
-	return page, err
+	reason, remedy, _ := strings.Cut(refused.Message, ";")
+	if strings.HasSuffix(remedy, "that has it") {
+		return fmt.Errorf("%s; add it to the claims", reason)
+	}
+	return fmt.Errorf("%s; correct the claims", reason)
 }
 
 type snapshotter interface {
@@ -184,7 +199,7 @@ func (p *Plan) openSources(ctx context.Context) error {
 		p.tables = append(p.tables, table)
 	}
 	for _, name := range SourcesOf(p.Field, p.Args) {
-		source, err := p.openSource(ctx, name)
+		source, err := p.openAsCaller(ctx, name)
 		if err != nil {
 			return err
 		}
@@ -195,7 +210,7 @@ func (p *Plan) openSources(ctx context.Context) error {
 }
 
 func (p *Plan) openSource(ctx context.Context, name string) (connection.Source, error) {
-	source := p.Sources[name]
+	source := p.source(name)
 	if source == nil {
 		return nil, fmt.Errorf("there is no source %q; add it", name)
 	}

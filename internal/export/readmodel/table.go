@@ -167,6 +167,11 @@ func Refusal(f *model.Field) string {
 	return ""
 }
 
+// SessionRefusal says why there is no read model over a source that reads as its caller.
+func SessionRefusal(source string) string {
+	return fmt.Sprintf("the source %q has a session, and a read model holds the same rows for every caller", source)
+}
+
 // Order returns the total order of a sort, in the table's columns.
 func Order(sort *model.Sort, descending bool) []connection.Key {
 	var order []connection.Key

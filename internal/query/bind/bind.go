@@ -9,6 +9,7 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/globalid"
 	"github.com/riffle-graphql/riffle/internal/query/budget"
+	"github.com/riffle-graphql/riffle/internal/query/caller"
 	"github.com/riffle-graphql/riffle/internal/query/predicate"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 	"github.com/riffle-graphql/riffle/internal/schema/scalar"
@@ -19,6 +20,8 @@ type Binder struct {
 	Schema *model.Schema
 	IDs    globalid.Codec
 	Claims map[string]any
+	// Identity is the same caller, as the sources that have a session see them.
+	Identity *caller.Identity
 	// Sources holds the guarded sources. What they can do decides how a filter reaches related rows.
 	Sources map[string]connection.Source
 	// Unrestricted lifts @restrict, for an operator who asks for that.
@@ -228,7 +231,7 @@ func (b *Binder) Find(f *model.Field, args Arguments) (connection.Parent, error)
 		case by.Claim != "":
 			v, ok := scalar.Plain(b.claim(by.Claim))
 			if !ok {
-				return parent, missingClaim(by.Claim)
+				return parent, caller.MissingClaim(by.Claim)
 			}
 			parent.Equal = append(parent.Equal, v)
 		case by.Scalar != nil:

@@ -42,6 +42,7 @@ func (n *narrower) rulesOf(relation *model.Field, far scope) connection.Predicat
 
 // visible returns what a row of a table must pass to exist for this caller.
 func (n *narrower) visible(s scope) connection.Predicate {
+	n.useSession(s.table.Source)
 	rules := []connection.Predicate{n.restriction(s)}
 	for _, clause := range s.table.Clauses() {
 		n.usedRule = true

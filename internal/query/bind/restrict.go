@@ -2,16 +2,17 @@ package bind
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/caller"
 	"github.com/riffle-graphql/riffle/internal/query/predicate"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 	"github.com/riffle-graphql/riffle/internal/schema/scalar"
 )
 
-// restrict adds the @restrict of each member, and that of the link type.
+// restrict adds the @restrict of each member, and that of the link type. Sources add their row security themselves.
 func (n *narrower) restrict() {
+	n.useOwnSessions()
 	if !n.Schema.Restricted || n.Unrestricted {
 		return
 	}
@@ -33,7 +34,7 @@ func (n *narrower) restriction(s scope) connection.Predicate {
 		return predicate.True
 	}
 	if r.Field != nil && claimValue(n.claim(r.Claims[0])).IsNull() {
-		n.fail(missingClaim(r.Claims[0]))
+		n.fail(caller.MissingClaim(r.Claims[0]))
 	}
 	return n.rule(s, r)
 }
@@ -96,18 +97,7 @@ func itemsOf(v connection.Value) []connection.Value {
 	return []connection.Value{v}
 }
 
-// claim looks for the whole name first, since claims are often named by URLs, and then along its dots.
-func (b *Binder) claim(name string) any {
-	if value, ok := b.Claims[name]; ok {
-		return value
-	}
-	var value any = b.Claims
-	for key := range strings.SplitSeq(name, ".") {
-		object, _ := value.(map[string]any)
-		value = object[key]
-	}
-	return value
-}
+func (b *Binder) claim(name string) any { return caller.Claim(b.Claims, name) }
 
 // claimValue returns a plain value, a List of them, or else NULL.
 func claimValue(claim any) connection.Value {
@@ -123,8 +113,4 @@ func claimValue(claim any) connection.Value {
 		items = append(items, v)
 	}
 	return connection.ListValue(items...)
-}
-
-func missingClaim(name string) error {
-	return connection.Errorf(connection.Unauthenticated, "this needs a caller with the claim %q; send a token that has it", name)
 }

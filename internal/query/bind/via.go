@@ -67,7 +67,7 @@ func (n *narrower) via(f *model.Field) *Via {
 			}
 			if i == len(steps)-1 {
 				path.ends = n.endsOf(step, f.Target)
-			} else if !leadsOnByKey(step, steps[i+1]) {
+			} else if !n.leadsOnByKey(step, steps[i+1]) {
 				m := step.Target.Members[0]
 				rules := func(s scope) connection.Predicate { return n.rulesOf(step, s) }
 				path.hops = append(path.hops, n.hop(m.Type, matchOf(step, m), steps[i+1].Slots, rules))
@@ -86,11 +86,11 @@ func matchOf(step *model.Field, m model.Member) []int {
 	return m.Match
 }
 
-// leadsOnByKey reports whether the rows of a many-to-many step need not be read. That is so if no rule can hide
+// leadsOnByKey reports whether the rows of a many-to-many step need not be read. That is so if no rule or policy can hide
 // one, and the next step wants only their keys, which the link table has given.
-func leadsOnByKey(step, next *model.Field) bool {
+func (n *narrower) leadsOnByKey(step, next *model.Field) bool {
 	t := step.Target.Members[0].Type
-	hasWhere := slices.ContainsFunc(t.Tables, func(table model.Table) bool { return table.Where != "" })
+	hasWhere := slices.ContainsFunc(t.Tables, func(table model.Table) bool { return table.Where != "" || n.Identity.ReadsAs(table.Source) })
 	hasRules := t.Restrict != nil || hasWhere || step.Connection != nil && step.Connection.Where != nil
 	return step.Target.Through != nil && !hasRules && !t.Labelled() && slices.Equal(next.Slots, t.Key)
 }

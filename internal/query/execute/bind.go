@@ -11,6 +11,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/query/bind"
+	"github.com/riffle-graphql/riffle/internal/query/caller"
 	"github.com/riffle-graphql/riffle/internal/query/layout"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
 )
@@ -25,6 +26,8 @@ type Invocation struct {
 	// Children has an invocation for each child of the step.
 	Children []*Invocation
 	Claims   map[string]any
+	// identity is the caller with those claims. A read is for them, whoever's context it runs under.
+	identity *caller.Identity
 	// Cost is the most rows that it and its children can hold for one parent.
 	Cost float64
 
@@ -32,9 +35,9 @@ type Invocation struct {
 	layout *layout.Layout
 	// facetLayout is set if facets are selected.
 	facetLayout *layout.Layout
-	request  connection.Request
-	narrowed bind.Narrowed
-	via      *bind.Via
+	request     connection.Request
+	narrowed    bind.Narrowed
+	via         *bind.Via
 	// inputBytes is the size of its arguments.
 	inputBytes int
 	// resolved holds the outcome of narrowed, which is worked out once however many levels load.
@@ -87,8 +90,10 @@ type Binder struct {
 // may add them as late as in a directive.
 func (r *Request) NewBinder(ctx context.Context) *Binder {
 	claims, _ := ctx.Value(claimsKey{}).(map[string]any)
-	caller := bind.Binder{Schema: r.Service.Model, IDs: r.Service.Config.IDs, Sources: r.Service.Sources.All(), Claims: claims, Account: r.account}
-	return &Binder{request: r, Caller: caller}
+	return &Binder{request: r, Caller: bind.Binder{
+		Schema: r.Service.Model, IDs: r.Service.Config.IDs, Sources: r.Service.Sources.All(), Account: r.account,
+		Claims: claims, Identity: r.Service.Sessions.Caller(claims),
+	}}
 }
 
 func (b *Binder) arguments(field *ast.Field, overrides Overrides) bind.Arguments {
@@ -102,7 +107,7 @@ func (b *Binder) arguments(field *ast.Field, overrides Overrides) bind.Arguments
 
 // Bind binds a step and all the steps below it. A mistake fails only the field that has it.
 func (b *Binder) Bind(step *plan.Step, overrides Overrides) *Invocation {
-	in := &Invocation{Step: step, Claims: b.Caller.Claims, Cost: relationCost}
+	in := &Invocation{Step: step, Claims: b.Caller.Claims, identity: b.Caller.Identity, Cost: relationCost}
 	in.err = cmp.Or(b.request.stopped(), b.request.charge(stepBytes))
 	if in.err != nil {
 		return in

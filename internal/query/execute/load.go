@@ -42,7 +42,7 @@ type Result struct {
 	Page  *connection.Page
 	// Facets is set for a page whose facets are selected.
 	Facets *Facets
-	Err   error
+	Err    error
 }
 
 var noResult = &Result{First: -1}
@@ -109,6 +109,7 @@ func (r *Request) loadLevel(ctx context.Context, in *Invocation, parents []conne
 		return nil, failAll(count, err)
 	}
 	defer r.endTurn(turn)
+	ctx = in.identity.Into(ctx)
 	narrow, err := in.narrowings(ctx)
 	if err != nil {
 		if f := in.Step.Connection; f != nil {

@@ -24,6 +24,7 @@ import (
 	"github.com/riffle-graphql/riffle/globalid"
 	"github.com/riffle-graphql/riffle/internal/query/bind"
 	"github.com/riffle-graphql/riffle/internal/query/budget"
+	"github.com/riffle-graphql/riffle/internal/query/caller"
 	"github.com/riffle-graphql/riffle/internal/query/guard"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
@@ -57,6 +58,8 @@ type Service struct {
 	Model   *model.Schema
 	Sources *guard.Set
 	Planner *plan.Planner
+	// Sessions holds those of the sources that read as their caller.
+	Sessions caller.Sessions
 
 	memory *budget.Pool
 }
@@ -74,6 +77,7 @@ func New(ctx context.Context, c *catalog.Catalog, config Config) (*Service, erro
 	}
 	s := &Service{Config: config, Model: c.Model(), Sources: guard.NewSet(c.Sources(), config.Sources, config.Guard)}
 	s.memory = budget.NewPool(config.MaxMemory)
+	s.Sessions = caller.SessionsOf(config.Sources)
 	s.Planner = plan.New(s.Model, s.Sources.All(), config.GoFields, config.PlanCache)
 	err := s.Sources.Start(ctx, func(ctx context.Context, joining string, skip []string) error {
 		return s.check(ctx, c, joining, skip)

@@ -9,6 +9,7 @@ const (
 	Denied   = "the server lacks a privilege that the query needs; its operator must grant it"
 	BadSQL   = "the schema's SQL or a view no longer fits the database; the server's operator must correct it"
 	BadValue = "the schema's SQL or a view fails on a stored value; the server's operator must correct one or the other"
+	BadClaim = "a policy or the schema's SQL fails on the caller's claims, or on a stored value; send a token with the claims that it needs, or tell the server's operator"
 	Stopped  = "the database stopped the query, at one of its limits or on request; " + AskForLess
 
 	// AskForLess is the remedy for a query that is too much work.

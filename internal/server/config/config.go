@@ -11,6 +11,8 @@ import (
 	"net/netip"
 	"strings"
 	"time"
+
+	"github.com/riffle-graphql/riffle/internal/query/caller"
 )
 
 // The files that are read when they are present and no other is named.
@@ -52,6 +54,8 @@ type Source struct {
 	URL     string
 	Headers map[string]string
 	Timeout time.Duration // its own, or else Config.SourceTimeout
+	// Session is nil unless the source reads as its caller.
+	Session map[string]caller.Setting
 }
 
 // HTTP says where the server listens and what it offers.

@@ -135,12 +135,14 @@ func (f file) readSource(source *Source, node ast.Node) {
 		readURL(node)
 		return
 	}
-	for key, entry := range f.known(node, label, []string{"url", "headers", "timeout"}) {
+	for key, entry := range f.known(node, label, []string{"url", "headers", "timeout", "session"}) {
 		switch key {
 		case "url":
 			readURL(entry.Value)
 		case "timeout":
 			f.read(entry.Value, label+".timeout", timeout(&source.Timeout))
+		case "session":
+			source.Session = f.readSession(entry, label+".session")
 		case "headers":
 			source.Headers = f.readHeaders(entry.Value, label+".headers")
 		}

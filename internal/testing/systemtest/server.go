@@ -122,6 +122,9 @@ func launch(t testing.TB, options Options) *Server {
 	return s
 }
 
+// PID returns the ID of the server's process.
+func (s *Server) PID() int { return s.process.Pid }
+
 // Terminate sends SIGTERM. A second one would end the process at once.
 func (s *Server) Terminate() { _ = s.process.Signal(syscall.SIGTERM) } // it may have ended
 

@@ -67,13 +67,14 @@ func (db *DB) PgBouncer(t testing.TB) *DB {
 	must(t, err)
 	t.Cleanup(s.remove)
 	s.speakPostgres()
-	must(t, s.write("users", fmt.Sprintf("%q %q\n", user, password)))
+	must(t, s.write("users", fmt.Sprintf("%q %q\n%q %[2]q\n", user, password, db.User(t))))
 	s.command = func() []string {
 		must(t, s.write("pgbouncer.ini", fmt.Sprintf(pgBouncerConfig, db.server.port, s.port)))
 		return []string{program, "pgbouncer.ini"}
 	}
 	must(t, s.start())
 	pooled := postgresDB(t, s, db.Name)
+	pooled.URL = withUser(t, pooled.URL, db.User(t))
 	pooled.primary = db
 	return pooled
 }

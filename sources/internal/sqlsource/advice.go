@@ -8,11 +8,13 @@ import (
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/caller"
 )
 
 // Explain implements [connection.Describer]. It judges the indexes by the table's definition alone, so that
 // one odd row cannot keep a server from starting. What [Loose] columns add to the cost is a warning.
 func (s *Source) Explain(ctx context.Context, from *connection.Query) (connection.Plan, error) {
+	ctx = caller.Describing(ctx)
 	declared := context.WithValue(ctx, explaining{}, true)
 	plan, err := s.explain(declared, from)
 	if err != nil || s.dialect.Dynamic == nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/caller"
 )
 
 // Version tells whether part of a description is still true. It is a cheap statement whose rows change
@@ -65,6 +66,7 @@ func (v *Version) statement(digest *uint64) Statement {
 
 // takeVersions records what the versions of a table are at this moment.
 func (s *Source) takeVersions(ctx context.Context, t *Table) (Versions, error) {
+	ctx = caller.Describing(ctx)
 	versions, err := s.engine.Versions(ctx, t)
 	if err != nil {
 		return Versions{}, err
