@@ -431,6 +431,13 @@ input ActivityFilter {
   kinds: [ActivityKind!]
   since: DateTime
   until: DateTime
+  minCents: Int
+  """
+  The customer's country, which only the shop's database knows.
+  """
+  country: String
+  or: [ActivityFilter!]
+  not: ActivityFilter
 }
 `, BuiltIn: false},
 	{Name: "../riffle.graphqls", Input: `"""
@@ -4940,7 +4947,7 @@ func (ec *executionContext) unmarshalInputActivityFilter(ctx context.Context, ob
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"kinds", "since", "until"}
+	fieldsInOrder := [...]string{"kinds", "since", "until", "minCents", "country", "or", "not"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -4968,6 +4975,34 @@ func (ec *executionContext) unmarshalInputActivityFilter(ctx context.Context, ob
 				return it, err
 			}
 			it.Until = data
+		case "minCents":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("minCents"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MinCents = data
+		case "country":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("country"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Country = data
+		case "or":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("or"))
+			data, err := ec.unmarshalOActivityFilter2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋgraphᚋmodelᚐActivityFilterᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Or = data
+		case "not":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("not"))
+			data, err := ec.unmarshalOActivityFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋgraphᚋmodelᚐActivityFilter(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Not = data
 		}
 	}
 	return it, nil
@@ -6545,6 +6580,11 @@ func (ec *executionContext) marshalNActivityEdge2ᚖgithubᚗcomᚋriffleᚑgrap
 	return ec._ActivityEdge(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNActivityFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋgraphᚋmodelᚐActivityFilter(ctx context.Context, v any) (*model.ActivityFilter, error) {
+	res, err := ec.unmarshalInputActivityFilter(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalNActivityKind2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋgraphᚋmodelᚐActivityKind(ctx context.Context, v any) (model.ActivityKind, error) {
 	var res model.ActivityKind
 	err := res.UnmarshalGQL(v)
@@ -7089,6 +7129,23 @@ func (ec *executionContext) marshalN__TypeKind2string(ctx context.Context, sel a
 		graphql.AddInvalidNullFromMarshaler(ctx, "__TypeKind!")
 	}
 	return res
+}
+
+func (ec *executionContext) unmarshalOActivityFilter2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋgraphᚋmodelᚐActivityFilterᚄ(ctx context.Context, v any) ([]*model.ActivityFilter, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]*model.ActivityFilter, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNActivityFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋgraphᚋmodelᚐActivityFilter(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
 }
 
 func (ec *executionContext) unmarshalOActivityFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋgraphᚋmodelᚐActivityFilter(ctx context.Context, v any) (*model.ActivityFilter, error) {

@@ -203,6 +203,11 @@ input ActivityFilter {
   kinds: [ActivityKind!] @filter(field: "__typename", op: IN)
   since: DateTime @filter(field: "createdAt", op: GTE)
   until: DateTime @filter(field: "createdAt", op: LT)
+  minCents: Int @filter(field: "amountCents", op: GTE)
+  "The customer's country, which only the shop's database knows."
+  country: String @filter(field: "customer.country")
+  or: [ActivityFilter!] @filter(op: OR)
+  not: ActivityFilter @filter(op: NOT)
 }
 `},
 		{Name: "schema/shop.graphqls", Text: `# What only Go can serve.

@@ -66,7 +66,7 @@ test("the demo's GraphiQL runs the example, fetches the next page, and runs the 
   await runTwoPages(page, demo.url);
   if (process.env.SCREENSHOT) await page.screenshot({ path: process.env.SCREENSHOT });
 
-  for (const name of ["Sort", "Filter", "Count", "Write"]) {
+  for (const name of ["Sort", "Filter", "Either", "Count", "Write"]) {
     await page.getByRole("tab", { name }).click();
     assert.match(await textOf(page, "Query Editor"), new RegExp(`(query|mutation) ${name}`));
     // GraphiQL sends the last tab's operation name until it has parsed the new text, after a delay.

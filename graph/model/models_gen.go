@@ -47,9 +47,14 @@ type ActivityEdge struct {
 }
 
 type ActivityFilter struct {
-	Kinds []ActivityKind `json:"kinds,omitempty"`
-	Since *time.Time     `json:"since,omitempty"`
-	Until *time.Time     `json:"until,omitempty"`
+	Kinds    []ActivityKind `json:"kinds,omitempty"`
+	Since    *time.Time     `json:"since,omitempty"`
+	Until    *time.Time     `json:"until,omitempty"`
+	MinCents *int           `json:"minCents,omitempty"`
+	// The customer's country, which only the shop's database knows.
+	Country *string           `json:"country,omitempty"`
+	Or      []*ActivityFilter `json:"or,omitempty"`
+	Not     *ActivityFilter   `json:"not,omitempty"`
 }
 
 // An order of a list.

@@ -2,6 +2,7 @@ package demo_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -57,6 +58,27 @@ func TestDemo(t *testing.T) {
 			if !strings.Contains(string(text), kind) {
 				t.Errorf("no %s in the first 100 rows", kind)
 			}
+		}
+	})
+
+	t.Run("an or across the databases", func(t *testing.T) {
+		type row struct {
+			ID       string
+			Typename string `json:"__typename"`
+			Customer struct{ Country string }
+		}
+		rows := func(filter string, size int) []row {
+			var r struct{ Activity struct{ Nodes []row } }
+			ask(t, &r, fmt.Sprintf(`{ activity(first: %d, filter: %s) { nodes { id __typename customer { country } } } }`, size, filter))
+			return r.Activity.Nodes
+		}
+		want := slices.DeleteFunc(rows(`{kinds: [REFUND, DISPUTE]}`, 100), func(r row) bool {
+			return r.Typename == "Refund" && r.Customer.Country != "FR"
+		})
+		got := rows(`{or: [{kinds: [DISPUTE]}, {kinds: [REFUND], country: "FR"}]}`, len(want))
+		hasRefund := slices.ContainsFunc(got, func(r row) bool { return r.Typename == "Refund" })
+		if !hasRefund || !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
 		}
 	})
 

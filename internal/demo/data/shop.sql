@@ -6,6 +6,7 @@ FROM json_each('["Amber","Blue","Copper","Golden","Green","Ivory","Jade","Red","
      json_each('["Badger","Crane","Fox","Heron","Lynx","Moth","Otter","Pike","Stag","Wren"]') b,
      json_each('["Bakery","Books","Cycles","Flowers","Games","Maps","Pottery","Records","Tea","Tools"]') c;
 CREATE INDEX customers_name ON customers (name, id);
+CREATE INDEX customers_country ON customers (country, id);
 
 CREATE TABLE orders (
   id INTEGER PRIMARY KEY, customer_id INTEGER NOT NULL REFERENCES customers, created_at TEXT NOT NULL, shipped_at TEXT,
