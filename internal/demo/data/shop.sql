@@ -23,3 +23,9 @@ CREATE INDEX orders_shipped ON orders (shipped_at, id);
 CREATE INDEX orders_amount ON orders (total_cents, id);
 CREATE INDEX orders_status ON orders (status, created_at DESC, id DESC);
 CREATE INDEX orders_customer ON orders (customer_id, created_at, id);
+
+-- These stay empty. With them, a read after a write knows at once that all times still have one spelling.
+CREATE INDEX orders_created_at_strays_72cc992e ON orders (created_at)
+WHERE created_at <> '' AND NOT (typeof(created_at) = 'text' AND created_at GLOB '????-??-??T??:??:??.[0-9][0-9][0-9]Z');
+CREATE INDEX orders_shipped_at_strays_81380b8a ON orders (shipped_at)
+WHERE shipped_at <> '' AND NOT (typeof(shipped_at) = 'text' AND shipped_at GLOB '????-??-??T??:??:??.[0-9][0-9][0-9]Z');
