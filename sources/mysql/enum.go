@@ -48,7 +48,20 @@ func enum(c *sqlsource.Column, labels ranks, collation string) {
 	c.Spelled, c.AlwaysSpelled = labelIn(collation), true
 	// A value travels with its rank, which orders it outside its table and shows if the labels have changed.
 	c.Carry, c.Lift = "CONCAT(LPAD(CAST({} AS UNSIGNED), 5, '0'), {})", labels.lift
-	c.Expected = "one of the labels that the server lists"
+	c.Expected, c.Detach = "one of the labels that the server lists", labels.detach
+}
+
+// detach is for an enum that has become text, as "00002mid". That sorts by rank as it is.
+func (r ranks) detach(c *sqlsource.Column) {
+	const label, rank sqlsource.Template = "SUBSTRING({}, 6)", "CAST(LEFT({}, 5) AS UNSIGNED)"
+	c.Label = label
+	c.Test = func(w *sqlsource.Writer, column, op string, v connection.Value) {
+		r.writeRange(w, rank.Of(column), op, v)
+	}
+	c.Spelled = func(w *sqlsource.Writer, column string, values []connection.Value) {
+		sameBytes(w, label.Of(column), values)
+	}
+	c.Prefix = func(w *sqlsource.Writer, column, prefix string) { exactPrefix(w, label.Of(column), prefix) }
 }
 
 func (r ranks) fit(label connection.Value) sqlsource.Fitted {

@@ -53,6 +53,11 @@ func New(db *sql.DB) *Source {
 	return &Source{core: sqlsource.New(dialect, engine{s, db}), server: s}
 }
 
+// Capabilities implements [connection.Capable].
+func (s *Source) Capabilities() (connection.Source, []connection.Capability) {
+	return s, sqlsource.Capabilities()
+}
+
 // Fetch implements [connection.Source]. It reads again if its connection is lost.
 func (s *Source) Fetch(ctx context.Context, reads []connection.Read) (rows []connection.Rows, err error) {
 	err = sqlsource.Repeat(ctx, func() error {

@@ -1,8 +1,11 @@
 package mysql
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/riffle-graphql/riffle/connection"
@@ -76,3 +79,23 @@ func inCollation(collation string, v connection.Value) sqlsource.Template {
 	}
 	return sqlsource.Template("CONVERT({} USING " + charset + ") COLLATE " + collation)
 }
+
+// substring leaves case to a collation that ignores it. In any other, it compares bytes, after putting into
+// lower case the ASCII letters that the text has. LOWER would change other letters too.
+func substring(w *sqlsource.Writer, c *sqlsource.Column, text string) {
+	column, v := c.Label.Of(c.SQL), connection.TextValue(text)
+	if asciiFolding.MatchString(c.Collate) && inCollation(c.Collate, v) == "" {
+		w.SQL(column, " LIKE ").Bind("", connection.TextValue("%"+escapeLike.Replace(text)+"%")).SQL(" ESCAPE '!'")
+		return
+	}
+	text, column = sqlsource.LowerASCII(text), utf8Bytes.Of(column)
+	for letter := 'a'; letter <= 'z'; letter++ {
+		if strings.ContainsRune(text, letter) {
+			column = fmt.Sprintf("REPLACE(%s, _binary'%c', _binary'%c')", column, unicode.ToUpper(letter), letter)
+		}
+	}
+	w.SQL("INSTR(", column, ", ").Bind("", connection.BytesValue([]byte(text))).SQL(") > 0")
+}
+
+// asciiFolding matches the collations that ignore case, but not those of one language: in Turkish, "I" is not "i".
+var asciiFolding = regexp.MustCompile(`^(latin1_swedish|[a-z0-9]+_(general|unicode|unicode_520|0900_a[is]|uca1400_a[is]))_ci$`)

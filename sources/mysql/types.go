@@ -12,15 +12,20 @@ import (
 )
 
 var dialect = &sqlsource.Dialect{
-	Quote:     sqlsource.QuoteWith("`"),
-	FoldsCase: true,
-	Syntax:    sqlclause.MySQL,
-	Literal:   emptyLiteral,
-	Batching:  sqlsource.Union,
-	Ors:       true,
-	NullsLow:  true,
-	Arm:       "({})",
-	Join:      "STRAIGHT_JOIN",
+	Quote:       sqlsource.QuoteWith("`"),
+	FoldsCase:   true,
+	Syntax:      sqlclause.MySQL,
+	Literal:     emptyLiteral,
+	Coerces:     true,
+	TextAsBytes: true,
+	SortsByNull: true,
+	Batching:    sqlsource.Union,
+	Ors:         true,
+	NullsLow:    true,
+	Arm:         "({})",
+	Join:        "STRAIGHT_JOIN",
+	AsText:      "CONCAT({})",
+	Substring:   substring,
 	ContainsJSON: func(w *sqlsource.Writer, column string, array connection.Value) {
 		w.SQL("JSON_CONTAINS(", column, ", ").Bind("", array).SQL(")")
 	},
@@ -41,7 +46,7 @@ const asText = "CAST({} AS CHAR)"
 var widths = map[string]int{"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
 
 func newColumn(sql string, d declared, f flavor) *sqlsource.Column {
-	c := &sqlsource.Column{SQL: sql, Info: connection.ColumnInfo{Type: d.full}}
+	c := &sqlsource.Column{SQL: sql, Collate: d.collation, Info: connection.ColumnInfo{Type: d.full}}
 	c.Compare = connection.Compare
 	switch d.name {
 	case "tinyint", "smallint", "mediumint", "int", "bigint":

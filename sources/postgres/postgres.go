@@ -57,6 +57,11 @@ func New(connections *pgxpool.Pool) *Source {
 	return &Source{core: sqlsource.New(dialect, engine{p}), pool: p}
 }
 
+// Capabilities implements [connection.Capable].
+func (s *Source) Capabilities() (connection.Source, []connection.Capability) {
+	return s, sqlsource.Capabilities()
+}
+
 // Fetch implements [connection.Source]. It reads again if its connection is lost, or a standby cancels it.
 func (s *Source) Fetch(ctx context.Context, reads []connection.Read) (rows []connection.Rows, err error) {
 	err = sqlsource.Repeat(ctx, func() error {

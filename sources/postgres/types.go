@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -14,14 +15,19 @@ import (
 )
 
 var dialect = &sqlsource.Dialect{
-	Quote:       sqlsource.QuoteWith(`"`),
-	Syntax:      sqlclause.PostgreSQL,
-	Numbered:    true,
-	Batching:    sqlsource.Lateral,
-	RowValues:   true,
-	NullsClause: true,
-	Arm:         "({})",
-	Join:        "JOIN",
+	Quote:            sqlsource.QuoteWith(`"`),
+	Syntax:           sqlclause.PostgreSQL,
+	Numbered:         true,
+	InfersParameters: true,
+	Batching:         sqlsource.Lateral,
+	Anchors:          true,
+	DistinctOn:       true,
+	RowValues:        true,
+	NullsClause:      true,
+	Arm:              "({})",
+	Join:             "JOIN",
+	AsText:           "{}::text",
+	Substring:        substring,
 	ContainsJSON: func(w *sqlsource.Writer, column string, array connection.Value) {
 		w.SQL(column, "::jsonb @> ").Bind("{}::jsonb", array)
 	},
@@ -193,6 +199,9 @@ func (k *catalog) scalar(oid uint32, collation collation) *sqlsource.Column {
 		ownOrder(c, "the order of its type, "+t.name+"; to merge on it, sort by an expression that gives a number or text")
 	}
 	c.Param, c.ArrayParam = t.params()
+	if collation.loose || dotlessI.MatchString(collation.name) {
+		c.Collate = "C"
+	}
 	c.Operators = t.operators
 	switch {
 	case oid == pgtype.InetOID:
@@ -225,6 +234,23 @@ func likePrefix(w *sqlsource.Writer, column, prefix string) {
 		return
 	}
 	w.SQL(column, `::text COLLATE "C" LIKE `).Bind("", connection.TextValue(escapeLike.Replace(prefix)+"%"))
+}
+
+// dotlessI matches the collations of the languages in which "I" is not the capital of "i".
+var dotlessI = regexp.MustCompile(`^(tr|az|crh|ku|tt)([-_]|$)`)
+
+// substring can use an index of pg_trgm. Collate is set where ILIKE would fail in the column's own collation,
+// or mismatch ASCII letters.
+func substring(w *sqlsource.Writer, c *sqlsource.Column, text string) {
+	if strings.Contains(text, "\x00") {
+		w.SQL("FALSE")
+		return
+	}
+	w.SQL(c.SQL, "::text")
+	if c.Collate != "" {
+		w.SQL(" COLLATE ", sqlsource.QuoteWith(`"`)(c.Collate))
+	}
+	w.SQL(" ILIKE ").Bind("", connection.TextValue("%"+escapeLike.Replace(text)+"%"))
 }
 
 func fitMoney(places int) func(connection.Value) sqlsource.Fitted {

@@ -12,7 +12,7 @@ const all = 1000
 // directions holds every way that a key can run.
 var directions = []connection.Direction{{}, {Descending: true, NullsFirst: true}, {NullsFirst: true}, {Descending: true}}
 
-// topic is a set of reads that test one duty of a source. They all need the same capabilities.
+// topic is a set of reads that test one duty of a source.
 type topic struct {
 	name  string
 	needs Feature
@@ -36,6 +36,9 @@ func (ref reference) topics() []topic {
 		{name: "filters", reads: ref.filterReads()},
 		{name: "filters of links", needs: Through, reads: ref.linkFilterReads()},
 		{name: "related rows", reads: ref.existsReads()},
+		{name: "substrings", reads: substringReads()},
+		{name: "derived columns", reads: ref.derivedReads()},
+		{name: "columns of links", needs: Through, reads: ref.linkedReads()},
 	}
 }
 

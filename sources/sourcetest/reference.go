@@ -106,7 +106,11 @@ func (r record) setPaths() {
 func (ref reference) answer(read connection.Read) [][]connection.Value {
 	q := read.Query
 	after, before := placeBound(q, read.After), placeBound(q, read.Before)
-	records := slices.DeleteFunc(ref.matching(q, read.Equal), func(r record) bool {
+	records := ref.matching(q, read.Equal)
+	for i, r := range records {
+		records[i] = ref.withDerivedKeys(r, q.Order)
+	}
+	records = slices.DeleteFunc(records, func(r record) bool {
 		toAfter, toBefore := compareKeys(q.Order, r, after), compareKeys(q.Order, r, before)
 		return len(after) > 0 && (toAfter < 0 || toAfter == 0 && !read.After.Inclusive) ||
 			len(before) > 0 && (toBefore > 0 || toBefore == 0 && !read.Before.Inclusive)
@@ -119,7 +123,7 @@ func (ref reference) answer(read connection.Read) [][]connection.Value {
 			row = append(row, r[key.Column].value)
 		}
 		for _, c := range q.Columns {
-			row = append(row, r[c].value)
+			row = append(row, ref.cell(r, c).value)
 		}
 		rows = append(rows, row)
 	}
@@ -163,20 +167,24 @@ func (ref reference) matching(q *connection.Query, equal []connection.Value) []r
 		match = append(match, where(c, connection.Eq, equal[i]))
 	}
 	if q.Through == nil {
-		return ref.filter(q.Table, append(match, q.Where...), q.Filter)
+		return ref.filter(ref[q.Table], append(match, q.Where...), q.Filter)
 	}
-	links := ref.filter(q.Through.Table, append(match, q.Through.Where...), q.Through.Filter)
-	return slices.DeleteFunc(ref.filter(q.Table, q.Where, q.Filter), func(r record) bool {
-		return !slices.ContainsFunc(links, func(link record) bool { return link[q.Through.From[0]].value == r[q.Through.To[0]].value })
-	})
+	links := ref.filter(ref[q.Through.Table], append(match, q.Through.Where...), q.Through.Filter)
+	var linked []record
+	for _, r := range ref[q.Table] {
+		if i := slices.IndexFunc(links, func(link record) bool { return link[q.Through.From[0]].value == r[q.Through.To[0]].value }); i >= 0 {
+			linked = append(linked, withLink(r, links[i]))
+		}
+	}
+	return ref.filter(linked, q.Where, q.Filter)
 }
 
-func (ref reference) filter(table string, conditions []connection.Condition, filter connection.Predicate) []record {
+func (ref reference) filter(records []record, conditions []connection.Condition, filter connection.Predicate) []record {
 	all := connection.And{filter}
 	for _, c := range conditions {
 		all = append(all, c)
 	}
-	return slices.DeleteFunc(slices.Clone(ref[table]), func(r record) bool { return !ref.holds(all, r) })
+	return slices.DeleteFunc(slices.Clone(records), func(r record) bool { return !ref.holds(all, r) })
 }
 
 func (ref reference) holds(p connection.Predicate, r record) bool {
@@ -188,7 +196,7 @@ func (ref reference) holds(p connection.Predicate, r record) bool {
 	case connection.Not:
 		return !ref.holds(p.Operand, r)
 	case connection.Exists:
-		return slices.ContainsFunc(ref[p.Table], func(other record) bool { return related(p, r, other) && ref.holds(p.Where, other) })
+		return slices.ContainsFunc(ref[p.Table], func(other record) bool { return ref.related(p, r, other) })
 	case connection.Condition:
 		var operands []point
 		for _, v := range p.Values {
@@ -196,19 +204,19 @@ func (ref reference) holds(p connection.Predicate, r record) bool {
 				operands = append(operands, operand)
 			}
 		}
-		return passes(r[p.Column], p, operands)
+		return passes(ref.cell(r, p.Column), p, operands)
 	}
 	return true
 }
 
-func related(e connection.Exists, r, other record) bool {
+func (ref reference) related(e connection.Exists, r, other record) bool {
 	for i, from := range e.From {
-		a, b := r[from], other[e.To[i]]
+		a, b := ref.cell(r, from), ref.cell(other, e.To[i])
 		if a.null || b.null || a.compare(b.point) != 0 {
 			return false
 		}
 	}
-	return true
+	return ref.holds(e.Where, other)
 }
 
 // accepted lists the outcomes of comparing a cell with an operand that pass each test.
@@ -226,6 +234,8 @@ func passes(stored cell, c connection.Condition, operands []point) bool {
 		return false
 	case c.Op == connection.Prefix:
 		return strings.HasPrefix(stored.bytes, operands[0].bytes)
+	case c.Op == connection.Substring: // the tables have no other letter in two cases
+		return strings.Contains(strings.ToUpper(stored.bytes), strings.ToUpper(operands[0].bytes))
 	case c.Op == connection.Contains:
 		return !slices.ContainsFunc(c.Values, func(v connection.Value) bool { return !slices.Contains(stored.value.Items(), v) })
 	case c.Op == connection.Ne:

@@ -40,7 +40,8 @@ func Check(ctx context.Context, source connection.Source, without ...Feature) er
 	c := &checker{source: source, ref: newReference(), faults: map[string][]error{}}
 	var sample []connection.Read
 	for _, t := range c.ref.topics() {
-		if slices.Contains(without, t.needs) || !connection.Can(source, t.reads[0].Query.Needs()...) {
+		t.reads = slices.DeleteFunc(t.reads, func(read connection.Read) bool { return !connection.Can(source, read.Query.Needs()...) })
+		if slices.Contains(without, t.needs) || len(t.reads) == 0 {
 			continue
 		}
 		// A source may treat a lone read in another way than one of many.

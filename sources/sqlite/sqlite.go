@@ -55,6 +55,11 @@ func newSource(first *pool) *Source {
 // Close frees the source's statements, and closes the pool if [Open] made it.
 func (s *Source) Close() error { return s.pools.close() }
 
+// Capabilities implements [connection.Capable].
+func (s *Source) Capabilities() (connection.Source, []connection.Capability) {
+	return s, sqlsource.Capabilities()
+}
+
 // Fetch implements [connection.Source]. All of its rows come from the file that is at the path.
 func (s *Source) Fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
 	before, err := s.follow()

@@ -14,15 +14,21 @@ import (
 
 var dialect = &sqlsource.Dialect{
 	// SQLite reads a name in double quotes as a string if there is no such column.
-	Quote:       sqlsource.QuoteWith("`"),
-	FoldsCase:   true,
-	Batching:    sqlsource.OneByOne,
-	NullsLow:    true,
-	NullsClause: true,
-	Arm:         "SELECT * FROM ({})",
+	Quote:        sqlsource.QuoteWith("`"),
+	FoldsCase:    true,
+	Batching:     sqlsource.OneByOne,
+	PadsLists:    true,
+	GatesInLimit: true,
+	NullsLow:     true,
+	NullsClause:  true,
+	Arm:          "SELECT * FROM ({})",
 	// The driver can interrupt a statement only until its first row.
 	Eager: "+{}",
 	Join:  "CROSS JOIN",
+	Substring: func(w *sqlsource.Writer, c *sqlsource.Column, text string) {
+		// Unlike LIKE, this depends on no pragma, and has no limit on the length of the text.
+		w.SQL("instr(lower(", c.SQL, "), ").Bind("", connection.TextValue(sqlsource.LowerASCII(text))).SQL(") > 0")
+	},
 	ContainsJSON: func(w *sqlsource.Writer, column string, array connection.Value) {
 		// The derived table keeps the columns of json_each, such as "value", from hiding the table's.
 		w.SQL("EXISTS (SELECT 1 FROM (SELECT ", column, " AS _j) _a, json_each(_a._j) _i WHERE _i.value = json_extract(").
@@ -149,22 +155,16 @@ func collate(c *sqlsource.Column) {
 	}
 	c.Info.Collation = "it has the collation " + c.Collate + "; sort by an expression with COLLATE BINARY in a UTF-8 database, and index that"
 	c.Compare, c.Keyed = nil, false
+	c.Detach = func(c *sqlsource.Column) { c.SQL = "(" + c.SQL + " COLLATE " + collationName(c.Collate) + ")" }
 	seeks := c.Collate == noCase
 	c.Prefix = func(w *sqlsource.Writer, column, prefix string) {
 		w.SQL("substr(", column, ", 1, ").Int(utf8.RuneCountInString(prefix)).SQL(") COLLATE BINARY = ").Bind("", connection.TextValue(prefix))
-		folded := strings.Map(foldASCII, prefix)
+		folded := sqlsource.LowerASCII(prefix)
 		if end, ok := sqlsource.Successor(folded); ok && seeks {
 			compareAsText(w.SQL(" AND "), column, ">=", connection.TextValue(folded))
 			compareAsText(w.SQL(" AND "), column, "<", connection.TextValue(end))
 		}
 	}
-}
-
-func foldASCII(r rune) rune {
-	if 'A' <= r && r <= 'Z' {
-		return r + 'a' - 'A'
-	}
-	return r
 }
 
 var fitInt, fitFloat = rounding.ToInt(64), rounding.ToFloat(64)

@@ -18,6 +18,9 @@ const (
 type Clause struct {
 	Text []string
 	Gaps []*Gap
+	Outline
+	// Expression is true if it gives a value of any type, and not a condition.
+	Expression bool
 }
 
 // Gap is the place of a value.
@@ -80,15 +83,25 @@ type Operand struct {
 }
 
 // Read reads a condition that has a value between each two texts.
-func Read(syntax Syntax, text []string) Clause {
+func Read(syntax Syntax, text []string) Clause { return read(syntax, text, false) }
+
+// ReadExpression is [Read] for SQL that gives a value of any type.
+func ReadExpression(syntax Syntax, text []string) Clause { return read(syntax, text, true) }
+
+func read(syntax Syntax, text []string, isExpression bool) Clause {
 	nodes := parse(syntax, text)
+	whole := outline(syntax, nodes)
 	top := &scope{}
-	expression{nodes, top}.mark(Use{Role: Boolean})
+	if !isExpression {
+		expression{nodes, top}.mark(Use{Role: Boolean})
+	}
 	walk(nodes, top)
 	if syntax == MySQL {
 		dropTextCasts(nodes)
 	}
-	return print(nodes)
+	clause := print(nodes)
+	clause.Outline, clause.Expression = whole, isExpression
+	return clause
 }
 
 // dropTextCasts turns "CAST(? AS CHAR)" into "(?)", where the value is to be bound as text. The cast would give

@@ -32,7 +32,7 @@ func (s *Source) Explain(ctx context.Context, from *connection.Query) (connectio
 			return own, err
 		}
 	}
-	if plan.Index == "" {
+	if plan.Index == "" || plan.Warning != "" {
 		return plan, nil // it scans in any case
 	}
 	var columns []*Column

@@ -141,8 +141,10 @@ func (a arm) nullness(c *Column) operator {
 type branch struct {
 	tests []test
 	arms  []arm
-	// query, if set, replaces that of the read. It has other columns for the same keys.
+	// query, if set, replaces that of the read. It has the same keys, and may have other filters and another index.
 	query *query
+	// overlaps is true if an earlier branch may have some of the same rows.
+	overlaps bool
 }
 
 // nullness is as for an arm, where all of the branch's arms agree.
@@ -163,14 +165,16 @@ func (q *query) usualBranches(d *Dialect, read *connection.Read, pins []test) []
 	if !ok {
 		return nil
 	}
-	if !q.merges(d) {
+	// No index has a derived key, so each further branch would only scan again.
+	if !q.merges(d) || len(q.keys) > 0 && q.keys[0].column.derived {
 		if arms := beyond(q.keys, after, tests, d.RowValues); len(arms) > 0 {
 			return []branch{{tests: tests, arms: arms}}
 		}
 		return nil
 	}
 	var branches []branch
-	for _, tests := range q.expand(tests) {
+	sets, overlaps := q.expand(tests)
+	for _, tests := range sets {
 		arms := beyond(q.keys, after, tests, d.RowValues)
 		lead := slices.IndexFunc(q.keys, func(k key) bool { return !isFixed(tests, k.column) })
 		if lead >= 0 && q.keys[lead].nullable && q.keys[lead].NullsFirst != q.scanned(d, lead).NullsFirst {
@@ -185,7 +189,7 @@ func (q *query) usualBranches(d *Dialect, read *connection.Read, pins []test) []
 				return d.Ors && !q.table.NoOrs && (lead < 0 || b.nullness(q.keys[lead].column) == a.nullness(q.keys[lead].column))
 			})
 			if i < 0 {
-				branches = append(branches, branch{tests: tests, arms: []arm{a}})
+				branches = append(branches, branch{tests: tests, arms: []arm{a}, overlaps: overlaps})
 			} else {
 				branches[first+i].arms = append(branches[first+i].arms, a)
 			}
@@ -232,26 +236,25 @@ func splitNulls(arms []arm, c *Column) []arm {
 }
 
 // expand turns each IN that is in front of the index into one set of tests for each of its values.
-func (q *query) expand(tests []test) [][]test {
-	sets := [][]test{tests}
+// The sets may overlap if the engine can hold two of the values equal, as a collation does "a" and "A".
+func (q *query) expand(tests []test) (sets [][]test, overlaps bool) {
+	sets = [][]test{tests}
 	for i, t := range tests {
 		if t.op != among || q.link != nil || q.path.walked == 0 || !q.path.inFront(t.column) || len(sets)*len(t.values) > maxRanges {
 			continue
 		}
 		var product [][]test
 		for _, set := range sets {
-			for j, v := range t.values {
+			for _, v := range t.values {
 				one := slices.Clone(set)
 				one[i] = test{column: t.column, op: equal, value: v}
-				if t.column.Compare == nil && !t.column.Keyed && j > 0 { // the engine may hold two of the values equal
-					one = append(one, test{column: t.column, op: notAmong, values: t.values[:j]})
-				}
 				product = append(product, one)
 			}
 		}
 		sets = product
+		overlaps = overlaps || t.column.Compare == nil && !t.column.Keyed
 	}
-	return sets
+	return sets, overlaps
 }
 
 // narrow leaves one limit on each side of the leading key, since a planner may seek by the looser of two.

@@ -69,10 +69,15 @@ func (q *query) settleBooleans(d *Dialect) {
 	}
 	q.odd = odd
 	if q.link != nil {
-		for i, t := range q.link.tests {
-			if t.column.isIntegerBoolean() {
-				q.link.tests[i] = byMeaning(t)
-			}
+		compareBooleansByMeaning(q.link.tests)
+	}
+}
+
+// compareBooleansByMeaning is for tests that no read seeks by.
+func compareBooleansByMeaning(tests []test) {
+	for i, t := range tests {
+		if t.column.isIntegerBoolean() {
+			tests[i] = byMeaning(t)
 		}
 	}
 }
@@ -188,12 +193,6 @@ func verbatimTest(c *Column, sql Template) test {
 	return test{column: &tested, op: verbatim}
 }
 
-func (q *query) clone() *query {
-	c := *q
-	c.keys, c.tests, c.match = slices.Clone(q.keys), slices.Clone(q.tests), slices.Clone(q.match)
-	return &c
-}
-
 // replace makes the query compare another column in place of one.
 func (q *query) replace(old, with *Column) {
 	for i := range q.keys {
@@ -223,8 +222,12 @@ func (q *query) forgetUnique(c *Column) {
 	}
 }
 
-// branches splits a read into SELECTs that each follow the index. The pins are its tests of Match.
-func (q *query) branches(d *Dialect, read *connection.Read, pins []test) []branch {
+// ownBranches is [query.branches] for a query that has no alternatives.
+func (q *query) ownBranches(d *Dialect, read *connection.Read, values []connection.Value) []branch {
+	pins := make([]test, len(q.match))
+	for i, c := range q.match {
+		pins[i] = test{column: c, op: equal, value: values[i]}
+	}
 	branches := q.usualBranches(d, read, pins)
 	if len(q.odd) == 0 {
 		return branches

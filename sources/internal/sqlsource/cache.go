@@ -27,6 +27,14 @@ func (c *cache[K, V]) put(key K, v V) {
 	c.store(key, v)
 }
 
+// obtain returns the value under a key, which it first works out if there is none.
+func (c *cache[K, V]) obtain(key K, compute func() V) V {
+	if v, ok := c.get(key); ok {
+		return v
+	}
+	return c.putIfAbsent(key, compute())
+}
+
 // putIfAbsent returns the value that the cache then holds.
 func (c *cache[K, V]) putIfAbsent(key K, v V) V {
 	c.mu.Lock()

@@ -49,16 +49,18 @@ type gapType struct {
 	limit  sqlclause.Limit
 }
 
-// bind returns the parameter for a claim, or for an application's own value.
-func (s slot) bind(d *Dialect, v connection.Value, claim bool) parameter {
+// bind returns the parameter for a value. An argument is fitted as a claim is, where it meets a type.
+func (s slot) bind(d *Dialect, v connection.Value, from origin) parameter {
 	switch {
-	case s.untyped && d.Syntax == sqlclause.PostgreSQL: // which must have a type for each parameter
+	case s.untyped && d.InfersParameters: // which must have a type for each parameter
 		return parameter{v, "{}::text"}
 	case v.IsNull():
 		return parameter{}
+	case from == fromArgument && (len(s.types) == 0 || v.Kind() == connection.Bytes):
+		return asTyped(d, v)
 	case len(s.types) == 0:
 		return asGiven(d, v)
-	case !claim:
+	case from == fromApplication:
 		return s.types[0].fitOwn(d, v)
 	}
 	p := s.types[0].fitClaim(d, v)
@@ -73,8 +75,20 @@ func (s slot) bind(d *Dialect, v connection.Value, claim bool) parameter {
 	return p
 }
 
+// asTyped binds an argument as the type that the schema gives it.
+func asTyped(d *Dialect, v connection.Value) parameter {
+	switch {
+	case d.InfersParameters:
+	case v.Kind() == connection.Decimal:
+		return exactNumber(d, v)
+	case v.Kind() == connection.Time:
+		v = connection.TextValue(v.Time().UTC().Format("2006-01-02 15:04:05.999999"))
+	}
+	return parameter{value: v}
+}
+
 func asGiven(d *Dialect, v connection.Value) parameter {
-	if d.Syntax == sqlclause.MySQL && v.Kind() == connection.Int { // or 0 would equal any text that is not a number
+	if d.Coerces && v.Kind() == connection.Int { // or 0 would equal any text that is not a number
 		v = connection.TextValue(v.String())
 	}
 	return parameter{value: v}
@@ -106,7 +120,7 @@ func exactNumber(d *Dialect, n connection.Value) parameter {
 	switch {
 	case f.Place != Exact:
 		return parameter{}
-	case f.Value.Kind() == connection.Int && d.Syntax != sqlclause.PostgreSQL: // whose parameter may have 32 bits
+	case f.Value.Kind() == connection.Int && !d.InfersParameters: // whose parameter may have 32 bits
 		return parameter{value: f.Value}
 	}
 	return parameter{f.Value, anyNumber.Param}

@@ -22,56 +22,104 @@ type slot struct {
 	untyped bool
 }
 
-// clauses fits the values of an author's conditions to what they are compared with. In the result, lists
-// are spread and each value is in its stored form. Left to itself, MySQL takes "7f3a" to equal 7.
-func (r *resolver) clauses(t *Table, from []connection.Clause) []connection.Clause {
-	fitted := make([]connection.Clause, len(from))
-	for i, c := range from {
-		if r.err == nil {
-			fitted[i], r.err = r.clause(t, c)
-		}
-	}
-	return fitted
+// clause returns an author's SQL as a fragment in parentheses. Its values are fitted to what they are compared
+// with, since MySQL, left to itself, takes "7f3a" to equal 7.
+func (r *resolver) clause(t *Table, c connection.Clause) string {
+	return r.bind(t, c, r.dialect.read(c.Text))
 }
 
-func (r *resolver) clause(t *Table, c connection.Clause) (connection.Clause, error) {
-	if len(c.Text) < 2 {
-		return c, nil
+// bind is [resolver.clause] for SQL that has been read, which may be an expression.
+func (r *resolver) bind(t *Table, c connection.Clause, read sqlclause.Clause) string {
+	r.fullText = r.fullText || read.FullText
+	if len(c.Text) == 1 {
+		return Parenthesize(c.Text[0])
 	}
-	read := r.dialect.read(c.Text)
-	claims := c.Claims != nil
-	fitted := connection.Clause{Text: []string{read.Text[0]}}
-	for i, gap := range read.Gaps {
-		s, err := r.slot(t, read, i, claims)
-		if err != nil && claims {
-			if wrong := r.tryClause(t, read, "", Discard); wrong != nil { // a mistake in the SQL is the better thing to hear of
-				return c, wrong
-			}
-			return c, fmt.Errorf("cannot tell the type of the claim %q: %w", c.Claims[gap.Value], err)
-		}
-		var v connection.Value
-		if gap.Value < len(c.Values) { // Explain may be given none
-			v = c.Values[gap.Value]
-		}
-		for j, item := range spread(v, gap.InList) {
-			if j > 0 {
-				appendText(&fitted, ", ")
-			}
-			appendParameter(&fitted, s.bind(r.dialect, item, claims))
-		}
-		appendText(&fitted, read.Text[i+1])
+	parameters := make([][]parameter, len(read.Gaps))
+	for i := 0; i < len(parameters) && r.err == nil; i++ {
+		parameters[i], r.err = r.parameters(t, c, read, i)
 	}
-	return fitted, nil
+	return r.fragment(func(w *Writer) { w.clause(read, parameters) })
+}
+
+// clause writes an author's SQL with some parameters in each gap.
+func (w *Writer) clause(read sqlclause.Clause, parameters [][]parameter) {
+	w.SQL("(", read.Text[0])
+	for i, after := range read.Text[1:] {
+		for j, p := range parameters[i] {
+			w.comma(j).Bind(p.template, p.value)
+		}
+		w.SQL(after)
+	}
+	w.SQL(closing(read.Text[len(read.Text)-1]))
+}
+
+// origin is where a value of a clause comes from.
+type origin int
+
+const (
+	fromApplication origin = iota
+	fromClaim
+	fromArgument
+)
+
+func originOf(c connection.Clause, value int) origin {
+	switch {
+	case c.Claims == nil:
+		return fromApplication
+	case c.Claims[value] == "":
+		return fromArgument
+	}
+	return fromClaim
+}
+
+// parameters returns what is bound in one gap: its value, or the items of a list.
+func (r *resolver) parameters(t *Table, c connection.Clause, read sqlclause.Clause, i int) ([]parameter, error) {
+	gap := read.Gaps[i]
+	from := originOf(c, gap.Value)
+	s, err := r.slot(t, read, i, from)
+	// Any value but a claim has a type of its own to fall back on.
+	if err != nil && (from == fromClaim || from == fromArgument && r.dialect.InfersParameters) {
+		if wrong := r.tryClause(t, read, "", Discard); wrong != nil { // a mistake in the SQL is the better thing to hear of
+			return nil, wrong
+		}
+		return nil, fmt.Errorf("cannot tell the type of the claim %q: %w", c.Claims[gap.Value], err)
+	}
+	var v connection.Value
+	if gap.Value < len(c.Values) { // Explain may be given none
+		v = c.Values[gap.Value]
+	}
+	var parameters []parameter
+	for _, item := range spread(v, gap.InList) {
+		parameters = append(parameters, s.bind(r.dialect, item, from))
+	}
+	return parameters, nil
+}
+
+// split returns the parts of a clause that must all hold. See [sqlclause.Split].
+func (d *Dialect) split(c connection.Clause) []connection.Clause {
+	texts := d.splits.obtain(strings.Join(c.Text, "\x00"), func() [][]string { return sqlclause.Split(d.Syntax, slices.Clone(c.Text)) })
+	parts := make([]connection.Clause, len(texts))
+	start := 0
+	for i, text := range texts {
+		end := start + len(text) - 1
+		parts[i].Text = text
+		if end <= len(c.Values) {
+			parts[i].Values = c.Values[start:end]
+		}
+		if c.Claims != nil {
+			parts[i].Claims = c.Claims[start:end]
+		}
+		start = end
+	}
+	return parts
 }
 
 func (d *Dialect) read(text []string) sqlclause.Clause {
-	key := strings.Join(text, "\x00")
-	read, ok := d.clauses.get(key)
-	if !ok {
-		read = sqlclause.Read(d.Syntax, text)
-		d.clauses.put(key, read)
-	}
-	return read
+	return d.clauses.obtain(strings.Join(text, "\x00"), func() sqlclause.Clause { return sqlclause.Read(d.Syntax, text) })
+}
+
+func (d *Dialect) readExpression(text []string) sqlclause.Clause {
+	return d.expressions.obtain(strings.Join(text, "\x00"), func() sqlclause.Clause { return sqlclause.ReadExpression(d.Syntax, text) })
 }
 
 // spread turns a list in an IN list into its items. SQL has no empty list, so that becomes NULL.
@@ -85,25 +133,17 @@ func spread(v connection.Value, inList bool) []connection.Value {
 	return []connection.Value{{}}
 }
 
-func appendText(c *connection.Clause, sql string) { c.Text[len(c.Text)-1] += sql }
-
-func appendParameter(c *connection.Clause, p parameter) {
-	before, after, _ := strings.Cut(string(p.template), "{}")
-	appendText(c, before)
-	c.Text, c.Values = append(c.Text, after), append(c.Values, p.value)
-}
-
 var errUntyped = errors.New("state it with CAST, as in CAST(:sub AS CHAR) or CAST(:sub AS DECIMAL(20))")
 
 // slot finds the types of one gap. If it fails, it returns a slot that binds a value as it is.
-func (r *resolver) slot(t *Table, read sqlclause.Clause, i int, claims bool) (slot, error) {
+func (r *resolver) slot(t *Table, read sqlclause.Clause, i int, from origin) (slot, error) {
 	gap := read.Gaps[i]
 	switch {
 	case onlyTestedForNull(gap):
 		return slot{untyped: true}, nil
-	case !claims && r.dialect.Syntax != sqlclause.MySQL: // the others never take an application's value for another
+	case from == fromApplication && !r.dialect.Coerces, from == fromArgument && !slices.ContainsFunc(gap.Uses, meetsAType):
 		return slot{}, nil
-	case r.dialect.Syntax == sqlclause.PostgreSQL:
+	case r.dialect.InfersParameters:
 		return r.inferredSlot(t, read, i)
 	case len(gap.Uses) == 0:
 		return slot{}, errUntyped
@@ -125,6 +165,10 @@ func (r *resolver) slot(t *Table, read sqlclause.Clause, i int, claims bool) (sl
 		}
 	}
 	return s, nil
+}
+
+func meetsAType(u sqlclause.Use) bool {
+	return u.Role == sqlclause.Compared || u.Role == sqlclause.Cast
 }
 
 func onlyTestedForNull(gap *sqlclause.Gap) bool {
@@ -175,7 +219,7 @@ func (r *resolver) operand(t *Table, o sqlclause.Operand, limit sqlclause.Limit)
 	if err != nil {
 		return nil, err
 	}
-	r.operands = append(r.operands, operand{t, confirmed})
+	r.compares(t, confirmed)
 	switch {
 	case confirmed != c.mixed:
 		return confirmed, nil
@@ -184,12 +228,6 @@ func (r *resolver) operand(t *Table, o sqlclause.Operand, limit sqlclause.Limit)
 	}
 	// The Fit of a mixed column is for an expression over it, and the clause has the column itself.
 	return &Column{Info: c.Info, Type: Type{Stored: c.Stored, Fit: FitAny}}, nil
-}
-
-// operand is a column that a clause compares with a value, and its table, which may be that of a subquery.
-type operand struct {
-	table  *Table
-	column *Column
 }
 
 func (r *resolver) locateOperand(own *Table, o sqlclause.Operand) (*Table, connection.Column, error) {
@@ -227,7 +265,7 @@ func (r *resolver) inferredSlot(t *Table, read sqlclause.Clause, i int) (slot, e
 		}
 		c = types[i]
 	}
-	r.operands = append(r.operands, operand{t, c})
+	r.compares(t, c)
 	s := slot{types: []gapType{{column: c}}}
 	for _, use := range read.Gaps[i].Uses {
 		s.types[0].limit = use.Limit
@@ -244,14 +282,15 @@ func (r *resolver) inferredSlot(t *Table, read sqlclause.Clause, i int) (slot, e
 
 // tryClause has the engine check a clause with NULL in every gap. Its one row ends with any further columns.
 func (r *resolver) tryClause(t *Table, read sqlclause.Clause, columns string, row rowFunc) error {
-	blank := connection.Clause{Text: []string{read.Text[0]}}
+	blank := make([][]parameter, len(read.Gaps))
 	for i, gap := range read.Gaps {
-		appendParameter(&blank, slot{untyped: onlyTestedForNull(gap)}.bind(r.dialect, connection.Value{}, true))
-		appendText(&blank, read.Text[i+1])
+		blank[i] = []parameter{slot{untyped: onlyTestedForNull(gap)}.bind(r.dialect, connection.Value{}, fromClaim)}
 	}
 	w := &Writer{dialect: r.dialect}
-	w.SQL("SELECT (SELECT 1 FROM ", t.SQL)
-	w.where(func() { w.clauses([]connection.Clause{blank}) })
+	w.SQL("SELECT (SELECT 1 FROM ", t.SQL, " WHERE ").clause(read, blank)
+	if read.Expression {
+		w.SQL(" IS NULL")
+	}
 	w.SQL(" LIMIT 0)", columns)
 	return r.engine.Run(r.ctx, []Statement{{SQL: string(w.sql), Args: w.args, Row: row}})
 }

@@ -41,6 +41,11 @@ type Type struct {
 	Operators *Operators
 	// Contains writes a test that a list holds an item.
 	Contains func(w *Writer, column string, item connection.Value)
+	// Detach, if set, adjusts a column whose carried value is the result of a CASE or of a subquery, and so
+	// has lost what the engine knew of it.
+	Detach func(*Column)
+	// Label, if set, gives the text of a value that is carried with more than that.
+	Label Template
 	// NoIndex says what to do instead, if no index can hold the column.
 	NoIndex string
 }
@@ -62,6 +67,8 @@ type Column struct {
 
 	// unlearned is true if the type depends on values, and the column had none.
 	unlearned bool
+	// derived is true if its value depends on the request, so that no index has it. Its SQL may have placeholders.
+	derived bool
 	// claimed is true if the values that it is compared with are claims.
 	claimed bool
 }

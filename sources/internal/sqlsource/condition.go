@@ -2,6 +2,7 @@ package sqlsource
 
 import (
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/riffle-graphql/riffle/connection"
@@ -20,8 +21,8 @@ const (
 	isNull     operator = "IS NULL"
 	notNull    operator = "IS NOT NULL"
 	among      operator = "IN"
-	notAmong   operator = "NOT IN"
 	startsWith operator = "prefix"
+	includes   operator = "substring"
 	contains   operator = "contains"
 	verbatim   operator = "verbatim" // the column's Test writes all of it
 	never      operator = "FALSE"
@@ -33,7 +34,7 @@ var comparisons = map[connection.Op]operator{
 }
 
 func (op operator) isEquality() bool {
-	return op == equal || op == unequal || op == among || op == notAmong
+	return op == equal || op == unequal || op == among
 }
 
 func (op operator) upward() bool  { return op == greater || op == atLeast }
@@ -44,7 +45,7 @@ type test struct {
 	column *Column
 	op     operator
 	value  connection.Value
-	values []connection.Value // of among and notAmong
+	values []connection.Value // of among
 	// aside keeps the planner from seeking by the test.
 	aside bool
 }
@@ -82,6 +83,8 @@ func appendTests(tests []test, c *Column, cond connection.Condition) []test {
 		return append(tests, oneOf(c, cond.Values))
 	case connection.Prefix:
 		return appendPrefix(tests, c, v.String())
+	case connection.Substring:
+		return append(tests, substring(c, v.String()))
 	case connection.Contains:
 		for _, item := range cond.Values {
 			tests = append(tests, test{column: c, op: contains, value: item})
@@ -100,18 +103,44 @@ func oneOf(c *Column, values []connection.Value) test {
 			stored = append(stored, f.Value)
 		}
 	}
+	return oneOfStored(c, stored)
+}
+
+// oneOfStored may change the order of the values.
+func oneOfStored(c *Column, stored []connection.Value) test {
 	order := c.Compare
 	if order == nil {
 		order = connection.Compare
 	}
 	slices.SortFunc(stored, order)
-	switch stored = slices.CompactFunc(stored, func(a, b connection.Value) bool { return order(a, b) == 0 }); len(stored) {
+	stored = slices.CompactFunc(stored, func(a, b connection.Value) bool { return order(a, b) == 0 })
+	switch len(stored) {
 	case 0:
 		return test{column: c, op: never}
 	case 1:
 		return test{column: c, op: equal, value: stored[0]}
 	}
 	return test{column: c, op: among, values: stored}
+}
+
+func substring(c *Column, text string) test {
+	switch {
+	case text == "":
+		return test{column: c, op: notNull}
+	case !utf8.ValidString(text):
+		return test{column: c, op: never}
+	}
+	return test{column: c, op: includes, value: connection.TextValue(text)}
+}
+
+// LowerASCII changes the case of no other letters.
+func LowerASCII(text string) string {
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, text)
 }
 
 func appendPrefix(tests []test, c *Column, prefix string) []test {

@@ -29,7 +29,23 @@ type Dialect struct {
 	Literal func(connection.Value) string
 	// Numbered is true if parameters are $1, $2, and false if they are question marks.
 	Numbered bool
-	Batching Batching
+	// InfersParameters is true if the server gives each parameter a type by its use, and can say which.
+	InfersParameters bool
+	// Coerces is true if the server compares text with a number by the digits that the text starts with.
+	Coerces bool
+	// TextAsBytes is true if the driver gives text and bytes in the same form.
+	TextAsBytes bool
+	// PadsLists is true if statements are prepared and kept, so that IN lists should come in few lengths.
+	PadsLists bool
+	Batching  Batching
+	// Anchors is true if the planner takes no hints, and is held to an index as [page.anchor] says.
+	Anchors bool
+	// SortsByNull is true if ORDER BY a column that the WHERE has as NULL costs a sort.
+	SortsByNull bool
+	// DistinctOn is true if SELECT takes DISTINCT ON. Otherwise UNION must be able to compare every type.
+	DistinctOn bool
+	// GatesInLimit is true if a subquery in WHERE is tested at each row, even one that is the same for all.
+	GatesInLimit bool
 	// RowValues is true if (a, b) > (x, y) seeks. Ors is true if a > x OR (a = x AND b > y) does.
 	RowValues, Ors bool
 	// NullsLow is true if every index holds NULL as its smallest value.
@@ -42,12 +58,17 @@ type Dialect struct {
 	Eager Template
 	// Join joins a link to its table, in that order where the engine can be told.
 	Join string
+	// AsText spells an integer or a UUID, to join it with text. It is empty if the engine joins them rightly.
+	AsText Template
+	// Substring tests that a column holds some text, in either case of ASCII letters.
+	Substring func(w *Writer, c *Column, text string)
 	// ContainsJSON tests that a JSON array holds the one item of another.
 	ContainsJSON func(w *Writer, column string, array connection.Value)
 	// Dynamic, in an engine whose columns may hold anything, gives a column the type of one kind of stored value.
 	Dynamic func(c *Column, stored connection.Kind)
 
-	clauses cache[string, sqlclause.Clause]
+	clauses, expressions cache[string, sqlclause.Clause]
+	splits               cache[string, [][]string]
 }
 
 // Template is SQL in which each {} stands for an operand. The empty one is the operand alone.

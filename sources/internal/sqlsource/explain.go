@@ -17,8 +17,9 @@ import (
 func (s *Source) explain(ctx context.Context, from *connection.Query) (connection.Plan, error) {
 	start := time.Now()
 	q, err := s.resolve(ctx, from)
-	if err == nil && !q.path.full && q.path.found.Before(start) { // the index may have been made since
-		if s.forget(from); s.renewals.Add(1)%manyTables == 0 {
+	if err == nil && q.couldDoBetter(from) && q.path.found.Before(start) { // the index may have been made since
+		s.forget(from)
+		if s.renewals.Add(1)%manyTables == 0 {
 			_, _ = s.Tables(ctx) // which spares the other tables their turn
 		}
 		q, err = s.resolve(ctx, from)
@@ -36,20 +37,54 @@ func (s *Source) explain(ctx context.Context, from *connection.Query) (connectio
 	return plan, nil
 }
 
+// couldDoBetter reports whether a further index might serve more of a query.
+func (q *query) couldDoBetter(from *connection.Query) bool {
+	_, isOr := from.Filter.(connection.Or)
+	return q.alternatives == nil && (!q.path.full || len(q.shape.equated) > 0 || isOr)
+}
+
 func (s *Source) plan(q *query, from *connection.Query) connection.Plan {
+	if q.alternatives != nil {
+		return q.planOfMerge()
+	}
 	p, sh := q.path, &q.shape
-	plan := connection.Plan{Front: p.single || p.fronts == len(sh.fronts), Keys: p.keys}
+	plan := connection.Plan{Front: p.single || p.fronts == len(sh.fronts) && !sh.derivedFront, Keys: p.keys}
 	if p.index != nil {
 		plan.Index = p.index.Name
 	}
 	if !p.full {
 		plan.Create, plan.Note = s.remedy(sh, p)
 	}
-	if sh.cut && plan.Note == "" {
+	switch {
+	case plan.Note != "":
+	case sh.cut && q.keys[len(sh.keys)].column.derived:
+		plan.Note = fmt.Sprintf("no index can order by %s, which is not stored in the row, so each page sorts all the rows that match",
+			from.Order[len(sh.keys)].Column)
+	case sh.cut:
 		plan.Note = fmt.Sprintf("no index can order by %s across the link %s, so each parent's rows are sorted",
 			from.Order[len(sh.keys)].Column, sh.table.Info.Name)
+	case !plan.Front && sh.derivedFront:
+		plan.Note = "no index can hold a value that depends on the request; filter by a column of the table"
+	}
+	if len(sh.equated) > 0 && len(sh.fronts) == 0 && p.full && len(sh.keys) > 0 {
+		wider := sh.withEquated()
+		if create, _ := s.remedy(&wider, new(path)); create != "" {
+			plan.Warning = fmt.Sprintf("its SQL keeps only some values of %s, and no index has that in front of the order, "+
+				"so a page may pass over the rows of all others; remedy: %s", label(sh.equated[0].column), create)
+		}
 	}
 	return plan
+}
+
+// planOfMerge names the index of each alternative.
+func (q *query) planOfMerge() connection.Plan {
+	var names []string
+	for _, one := range q.alternatives {
+		if name := one.path.index.Name; !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return connection.Plan{Index: strings.Join(names, ", "), Front: true, Keys: len(q.keys)}
 }
 
 // withMirror adds to a plan the second index that paging backward may need.
@@ -75,12 +110,21 @@ func (s *Source) forget(q *connection.Query) {
 
 // try has the engine check the parts of a query that resolving it did not.
 func (s *Source) try(ctx context.Context, q *query) error {
-	if len(q.clauses) == 0 && q.link == nil {
+	derived := slices.DeleteFunc(slices.Clone(q.outputs), func(c *Column) bool { return !c.derived })
+	if len(q.filters)+len(derived) == 0 && q.link == nil {
 		return nil
 	}
-	w := &Writer{dialect: s.dialect, blank: true}
-	w.SQL("SELECT 1").from(q, "")
-	w.where(func() { w.clauses(q.clauses) })
+	w := &Writer{dialect: s.dialect, values: &q.values, blank: true}
+	w.SQL("SELECT 1")
+	for _, c := range derived {
+		w.SQL(", ", c.SQL)
+	}
+	w.from(q, "")
+	w.where(func() {
+		for _, f := range q.filters {
+			w.and().filter(f, false)
+		}
+	})
 	return s.engine.Run(ctx, []Statement{{SQL: string(w.SQL(" LIMIT 0").sql), Args: w.args}})
 }
 

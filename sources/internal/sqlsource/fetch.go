@@ -50,9 +50,8 @@ func (s *Source) fetchCurrent(ctx context.Context, reads []connection.Read) ([]c
 func tableNames(reads []connection.Read) []string {
 	var names []string
 	for i := range reads {
-		names = append(names, reads[i].Query.Table)
-		if link := reads[i].Query.Through; link != nil {
-			names = append(names, link.Table)
+		if i == 0 || reads[i].Query != reads[i-1].Query {
+			names = append(names, tablesOf(reads[i].Query)...)
 		}
 	}
 	slices.Sort(names)
@@ -177,7 +176,7 @@ func (g *group) writeStatements(ctx context.Context, out *outbox, d *Dialect) er
 			live = live[len(members):]
 		case len(members) > 1:
 			size = len(members) / 2
-		case g.q.path.walked > 0:
+		case g.q.path.walked > 0 || g.q.alternatives != nil:
 			g.q = g.q.withWholeLists()
 		default:
 			return connection.Errorf(connection.BadUserInput, "the filter has too many values; use shorter lists")
@@ -192,7 +191,7 @@ func (q *query) withWholeLists() *query {
 	path := *q.path
 	path.walked = 0
 	whole := *q
-	whole.path = &path
+	whole.path, whole.alternatives = &path, nil
 	return &whole
 }
 
@@ -211,7 +210,7 @@ func (g *group) sharesBranches() bool {
 }
 
 func (g *group) binary(d *Dialect) []bool {
-	if d.Batching != Union || g.read.CountOnly {
+	if !d.TextAsBytes || g.read.CountOnly {
 		return nil
 	}
 	binary := make([]bool, len(g.q.outputs), len(g.q.outputs)+1)
@@ -225,11 +224,7 @@ func (g *group) binary(d *Dialect) []bool {
 }
 
 func (g *group) branches(d *Dialect, m *member) []branch {
-	pins := make([]test, len(g.q.match))
-	for i, c := range g.q.match {
-		pins[i] = test{column: c, op: equal, value: m.equal[i]}
-	}
-	return g.q.branches(d, g.read, pins)
+	return g.q.branches(d, g.read, m.equal)
 }
 
 // A rowFunc takes the rows of a statement. Each of the next four methods writes a statement for some members

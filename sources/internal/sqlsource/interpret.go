@@ -17,15 +17,16 @@ var readings = map[connection.Kind][]connection.Kind{
 }
 
 // interpret reads a column as the kind that the schema expects, or else as the one that it is declared
-// to be, where its storage leaves that open.
-func (s *Source) interpret(ctx context.Context, t *Table, c Column, want connection.Column, compared bool) (*Column, error) {
+// to be, where its storage leaves that open. sample gives the column's first values. If it is nil, the
+// schema alone decides.
+func (s *Source) interpret(t *Table, c Column, want connection.Column, sample func(*Column) ([]connection.Value, error)) (*Column, error) {
 	var samples []connection.Value
 	spelled := func(k connection.Kind) bool {
 		return slices.Contains(readings[c.Stored], k) && (k == connection.Time || k == connection.Date || k == connection.UUID)
 	}
-	if c.Stored == connection.Null || spelled(want.Kind) || spelled(c.Info.Kind) {
+	if sample != nil && (c.Stored == connection.Null || spelled(want.Kind) || spelled(c.Info.Kind)) {
 		var err error
-		if samples, err = s.sample(ctx, t, &c, compared); err != nil {
+		if samples, err = sample(&c); err != nil {
 			return nil, err
 		}
 		c.unlearned = len(samples) == 0
@@ -69,14 +70,16 @@ func needsOwnOrder(k connection.Kind) bool {
 }
 
 // sample returns a column's first values. It looks far for them only if the column is to be compared.
-func (s *Source) sample(ctx context.Context, t *Table, c *Column, compared bool) ([]connection.Value, error) {
+func (s *Source) sample(ctx context.Context, w *Writer, t *Table, c *Column, compared bool) ([]connection.Value, error) {
 	rows := "SELECT " + c.Carry.Of(c.SQL) + " AS _0 FROM " + t.SQL + " LIMIT 1000"
 	if compared {
 		rows = "SELECT " + c.Carry.Of(c.SQL) + " AS _0 FROM " + t.SQL + " WHERE " + c.SQL + " IS NOT NULL LIMIT 100"
 	}
+	w.SQL("SELECT ", c.Output.Of("_p._0"), " FROM (", rows, ") _p WHERE _p._0 IS NOT NULL LIMIT 100")
 	var samples []connection.Value
 	err := s.engine.Run(ctx, []Statement{{
-		SQL:    "SELECT " + c.Output.Of("_p._0") + " FROM (" + rows + ") _p WHERE _p._0 IS NOT NULL LIMIT 100",
+		SQL:    string(w.sql),
+		Args:   w.args,
 		Binary: []bool{c.Stored == connection.Bytes},
 		Row:    func(row []connection.Value) error { samples = append(samples, row[0]); return nil },
 	}})

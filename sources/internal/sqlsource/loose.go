@@ -72,14 +72,18 @@ func (s *Source) confirm(ctx context.Context, t *Table, c *Column) (*Column, err
 
 // sorted resolves a key of an order. A seek such as "k < 'b'" passes over NULLs, so a key that
 // turns out to hold one is treated as nullable.
-func (r *resolver) sorted(t *Table, from connection.Column) *Column {
-	c := r.one(t, from, true)
+func (r *resolver) sorted(s scope, from connection.Column) *Column {
+	c := r.find(s, from, true)
 	if r.err != nil || !c.NullableKey {
 		return c
 	}
 	inspector, ok := r.inspector(r.ctx)
 	if !ok {
 		return c
+	}
+	t := s.table
+	if from.Derived != nil { // of derived columns, only a link's is still a key
+		t = s.link.table
 	}
 	nullable := *c
 	nullable.Info.Nullable, r.err = inspector.AnyRow(r.ctx, t, r.dialect.Quote(c.Info.Name)+" IS NULL")
@@ -88,8 +92,8 @@ func (r *resolver) sorted(t *Table, from connection.Column) *Column {
 
 // matched resolves the columns of a relation. A foreign key is compared in the collation of the key that it
 // refers to, as the engine does to enforce it: the child 'red' belongs to the NOCASE parent 'Red'.
-func (r *resolver) matched(t *Table, from []connection.Column) []*Column {
-	columns := r.columns(t, from, true, nil)
+func (r *resolver) matched(s scope, from []connection.Column) []*Column {
+	columns := r.columns(s, from, true, nil)
 	if r.err != nil {
 		return nil
 	}
@@ -106,14 +110,12 @@ func (r *resolver) matched(t *Table, from []connection.Column) []*Column {
 	return columns
 }
 
-// spellAlike makes each pair of joined columns comparable, where one holds 'ABCD…' and the other 'abcd…'.
-func spellAlike(from, to []*Column) {
-	for i := range from {
-		a, b := from[i], to[i]
-		if a.Info.Kind == b.Info.Kind && a.spelling != b.spelling && a.mixed != nil && b.mixed != nil {
-			from[i], to[i] = a.mixed, b.mixed
-		}
+// spelledAlike makes two joined columns comparable, where one holds 'ABCD…' and the other 'abcd…'.
+func spelledAlike(a, b *Column) (*Column, *Column) {
+	if a.Info.Kind == b.Info.Kind && a.spelling != b.spelling && a.mixed != nil && b.mixed != nil {
+		return a.mixed, b.mixed
 	}
+	return a, b
 }
 
 // Forget drops all that a source has learned of its tables.

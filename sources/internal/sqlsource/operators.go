@@ -43,12 +43,9 @@ func (w *Writer) comparison(c *Column, op operator, operand func()) {
 // ownTest writes a comparison, or a test for a list of values, on a column that has Operators.
 func (w *Writer) ownTest(t test) {
 	c := t.column
-	if t.op != among && t.op != notAmong {
+	if t.op != among {
 		w.comparison(c, t.op, func() { w.Bind(c.Param, t.value) })
 		return
-	}
-	if t.op == notAmong {
-		w.SQL("NOT ")
 	}
 	w.SQL("(")
 	defer w.SQL(")")
@@ -68,7 +65,7 @@ func (w *Writer) ownTest(t test) {
 // not apply to the pair, and the server compares the two in the plainer type.
 func (w *Writer) joinOn(a, b *Column) {
 	if b.Operators == nil {
-		w.SQL(a.SQL, " = ", b.SQL)
+		w.SQL(a.Label.Of(a.SQL), " = ", b.Label.Of(b.SQL))
 		return
 	}
 	w.comparison(a, equal, func() { w.SQL(b.SQL) })

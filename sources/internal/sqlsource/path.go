@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
@@ -13,7 +14,7 @@ import (
 type shape struct {
 	table  *Table
 	fronts []front
-	// keys stop before the first that is in another table; cut is true if there is one.
+	// keys stop before the first that is derived, or in another table; cut is true if there is one.
 	keys []key
 	cut  bool
 	// joined is true if a row of the table may give several of the query.
@@ -21,9 +22,15 @@ type shape struct {
 	// narrowed holds the columns whose tests are likely to leave few rows.
 	narrowed []*Column
 	// where holds the conditions in SQL that bind nothing, which a partial index may match.
-	where []connection.Clause
+	where []string
 	// implied holds the tests for NULL that every row of the query passes, which a partial index may match too.
 	implied []test
+	// equated holds the columns that an author's SQL fixes. They go in front only if an index then serves all.
+	equated []front
+	// derivedFront is true if a column that would go in front is derived.
+	derivedFront bool
+	// unhinted is true if the planner must be free to choose the index.
+	unhinted bool
 }
 
 // front is a column that goes in front of the order.
@@ -33,34 +40,39 @@ type front struct {
 	match, many bool
 }
 
-func (r *resolver) outline(q *query, from *connection.Query) {
-	s, conditions := &q.shape, from.Where
-	s.table, s.keys = q.table, q.keys
+// outline gives a query its shape. The conditions are those of the table whose index is read.
+func (r *resolver) outline(q *query, conditions []connection.Condition) {
+	s, tested := &q.shape, &q.selection
+	s.table, s.keys, s.unhinted = q.table, q.keys, r.fullText
 	if l := q.link; l != nil {
-		s.table, s.keys, s.joined, conditions = l.table, nil, true, from.Through.Where
-		for _, k := range q.keys {
-			i := slices.IndexFunc(l.outer, k.column.is)
-			if s.cut = i < 0; s.cut {
-				break
-			}
-			k.column = l.inner[i]
-			s.keys = append(s.keys, k)
+		s.table, s.keys, s.joined, tested = l.table, slices.Clone(q.keys), true, &l.selection
+	}
+	for i, k := range q.keys {
+		c := q.indexed(k.column)
+		if c == nil || c.derived {
+			s.keys, s.cut = s.keys[:i], true
+			break
+		}
+		s.keys[i].column = c
+	}
+	for _, f := range tested.filters {
+		if f.fixed && q.link == nil {
+			s.where = append(s.where, f.sql)
 		}
 	}
-	for _, c := range from.SQL {
-		if len(c.Text) == 1 && q.link == nil {
-			s.where = append(s.where, c)
-		}
+	s.equated, s.narrowed = tested.equated, slices.Clip(tested.joined)
+	for _, c := range q.match {
+		s.addFront(front{column: q.indexed(c), match: true})
 	}
-	for _, c := range r.matched(s.table, from.Match) {
-		s.addFront(front{column: c, match: true})
-	}
+	own := scope{table: s.table}
 	for _, cond := range conditions {
-		switch cond.Op {
-		case connection.Eq, connection.In:
-			s.addFront(front{column: r.one(s.table, cond.Column, true), many: cond.Op == connection.In})
-		case connection.Prefix:
-			s.narrowed = append(s.narrowed, r.one(s.table, cond.Column, false))
+		switch isFront := cond.Op == connection.Eq || cond.Op == connection.In; {
+		case cond.Column.Derived != nil:
+			s.derivedFront = s.derivedFront || isFront
+		case isFront:
+			s.addFront(front{column: r.find(own, cond.Column, true), many: cond.Op == connection.In})
+		case cond.Op == connection.Prefix:
+			s.narrowed = append(s.narrowed, r.find(own, cond.Column, false))
 		}
 	}
 	if r.err == nil && s.table.mayHavePartialIndex() {
@@ -74,6 +86,7 @@ func (t *Table) mayHavePartialIndex() bool { return t.Indirect || len(t.OtherInd
 // imply works out which columns are sure to be NULL, or not to be: "parent = 7" implies "parent IS NOT NULL".
 // An index on a value, such as WHERE status = 'open', is left to the planner, since values differ between reads.
 func (r *resolver) imply(s *shape, conditions []connection.Condition) {
+	own := scope{table: s.table}
 	add := func(c *Column, op operator) {
 		if r.err == nil && c.Info.Nullable {
 			s.implied = append(s.implied, test{column: c, op: op})
@@ -84,19 +97,24 @@ func (r *resolver) imply(s *shape, conditions []connection.Condition) {
 	}
 	for _, cond := range conditions {
 		switch {
+		case cond.Column.Derived != nil:
 		case comparisons[cond.Op].isRange() || cond.Op == connection.Ne:
-			add(r.one(s.table, cond.Column, true), notNull)
+			add(r.find(own, cond.Column, true), notNull)
 		case cond.Op != connection.IsNull || len(cond.Values) == 0:
 		case cond.Values[0].Bool():
-			add(r.one(s.table, cond.Column, false), isNull)
+			add(r.find(own, cond.Column, false), isNull)
 		default:
-			add(r.one(s.table, cond.Column, false), notNull)
+			add(r.find(own, cond.Column, false), notNull)
 		}
 	}
 }
 
 func (s *shape) addFront(f front) {
-	if s.front(f.column.SQL) < 0 {
+	switch {
+	case f.column == nil: // after an error
+	case f.column.derived:
+		s.derivedFront = true
+	case s.front(f.column.SQL) < 0:
 		s.fronts = append(s.fronts, f)
 	}
 }
@@ -110,12 +128,10 @@ func (s *shape) name() string {
 	add := func(sql string, flags ...bool) {
 		b = append(append(b, sql...), 0)
 		for _, flag := range flags {
-			if b = append(b, '0'); flag {
-				b[len(b)-1] = '1'
-			}
+			b = strconv.AppendBool(b, flag)
 		}
 	}
-	add("", s.cut, s.joined)
+	add("", s.cut, s.joined, s.unhinted)
 	for _, f := range s.fronts {
 		add(f.column.SQL, f.match, f.many)
 	}
@@ -125,8 +141,8 @@ func (s *shape) name() string {
 	for _, c := range s.narrowed {
 		add(c.SQL)
 	}
-	for _, c := range s.where {
-		add(c.Text[0], true)
+	for _, sql := range s.where {
+		add(sql, true)
 	}
 	for _, t := range s.implied {
 		add(t.column.SQL)
@@ -151,9 +167,39 @@ type path struct {
 	nullsFirst []bool
 	// insist is true if the planner should be held to the index.
 	insist bool
+	// partial is true if the index serves only under the shape's constant conditions.
+	partial bool
 	// full is true if no index can do better.
 	full  bool
 	found time.Time
+}
+
+// choosePath finds the best path, and settles whether the shape's equated columns are in front.
+func (s *Source) choosePath(ctx context.Context, sh *shape) (*path, error) {
+	if len(sh.equated) == 0 {
+		return s.path(ctx, sh)
+	}
+	wider := sh.withEquated()
+	p, err := s.path(ctx, &wider)
+	if err != nil || p.full {
+		*sh = wider
+		return p, err
+	}
+	if len(sh.fronts) == 0 {
+		for _, f := range sh.equated {
+			sh.narrowed = append(sh.narrowed, f.column)
+		}
+	}
+	return s.path(ctx, sh)
+}
+
+func (s *shape) withEquated() shape {
+	wider := *s
+	wider.fronts, wider.equated = slices.Clip(s.fronts), nil
+	for _, f := range s.equated {
+		wider.addFront(f)
+	}
+	return wider
 }
 
 func (s *Source) path(ctx context.Context, sh *shape) (*path, error) {
@@ -181,7 +227,7 @@ func (s *Source) path(ctx context.Context, sh *shape) (*path, error) {
 		}
 	}
 	best.full, best.found = sh.servedBy(best), time.Now()
-	best.insist = best.walked > 0 && !sh.hasRival(best)
+	best.insist = best.walked > 0 && !sh.unhinted && !sh.hasRival(best)
 	sh.table.paths.put(name, best)
 	return best, nil
 }
@@ -213,7 +259,8 @@ func (s *shape) walk(index *Index, d *Dialect) *path {
 		if i < 0 {
 			break
 		}
-		if p.fronts++; s.fronts[i].match {
+		p.fronts++
+		if s.fronts[i].match {
 			p.matches++
 		}
 		exact = exact && !s.fronts[i].many

@@ -30,19 +30,25 @@ func (s *Source) probe(ctx context.Context, sh *shape, where string) (*Index, er
 // and the implied conditions: a partial one, or one that starts with a column that they fix.
 func (s *Source) underConditions(ctx context.Context, sh *shape, best *path) (*path, error) {
 	w := &Writer{dialect: s.dialect}
-	w.where(func() {
-		w.clauses(sh.where)
-		for _, t := range sh.implied {
-			w.and().test(t)
-		}
-	})
+	w.where(func() { w.constants(sh) })
 	index, _ := s.probe(ctx, sh, string(w.sql)) // wrong SQL is reported by the statement that runs it
 	if index != nil {
 		if p := sh.walk(index, s.dialect); p.fronts > best.fronts || p.keys > best.keys {
+			p.partial = true
 			best = better(best, p)
 		}
 	}
 	return best, ctx.Err()
+}
+
+// constants writes the conditions that every read of a shape has.
+func (w *Writer) constants(sh *shape) {
+	for _, sql := range sh.where {
+		w.and().SQL(sql)
+	}
+	for _, t := range sh.implied {
+		w.and().test(t)
+	}
 }
 
 // arrangements lists the orders of up to three keys. More keys stay as they are.

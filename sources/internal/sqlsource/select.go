@@ -21,7 +21,7 @@ type page struct {
 }
 
 func newPage(d *Dialect, q *query, read *connection.Read) *page {
-	p := &page{Writer: &Writer{dialect: d, sql: make([]byte, 0, 512)}, q: q, read: read, outputs: q.outputs}
+	p := &page{Writer: &Writer{dialect: d, sql: make([]byte, 0, 512), values: &q.values}, q: q, read: read, outputs: q.outputs}
 	if read.CountOnly {
 		p.outputs = q.outputs[:len(q.keys)]
 	}
@@ -38,7 +38,8 @@ func (p *page) whole(branches []branch, final bool) {
 	}
 	p.SQL("SELECT count(*) FROM (")
 	p.rows(branches, false)
-	if p.SQL(") _c"); p.bounded() {
+	p.SQL(") _c")
+	if p.bounded() {
 		p.SQL(" WHERE _in")
 	}
 }
@@ -50,11 +51,19 @@ func (p *page) rows(branches []branch, final bool) {
 		return
 	}
 	p.SQL("SELECT ")
+	if p.dialect.DistinctOn && overlap(branches) {
+		p.SQL("DISTINCT ON (")
+		for i := range p.q.keys {
+			p.comma(i).SQL(passed(i))
+		}
+		p.SQL(") ")
+	}
 	p.passOn(final)
-	if p.SQL(" FROM ("); len(branches) == 1 {
+	p.SQL(" FROM (")
+	if len(branches) == 1 {
 		p.branch(&branches[0], false, 0)
 	} else {
-		p.union(branches, 0)
+		p.union(branches, 0, p.unionOf(branches))
 	}
 	p.SQL(") _p")
 	p.merge(" ORDER BY ", eager)
@@ -63,15 +72,23 @@ func (p *page) rows(branches []branch, final bool) {
 	}
 }
 
-func (p *page) union(branches []branch, number int) {
+// unionOf returns the operator that joins the branches of some reads.
+func (p *page) unionOf(reads ...[]branch) string {
+	if !p.dialect.DistinctOn && slices.ContainsFunc(reads, overlap) {
+		return " UNION "
+	}
+	return " UNION ALL "
+}
+
+func (p *page) union(branches []branch, number int, operator string) {
 	before, after, _ := strings.Cut(string(p.dialect.Arm), "{}")
 	for i := range branches {
 		if i > 0 {
-			p.SQL(" UNION ALL ")
+			p.SQL(operator)
 		}
 		if i == maxUnion-1 { // SQLite takes no more terms
 			p.SQL("SELECT * FROM (")
-			p.union(branches[i:], number)
+			p.union(branches[i:], number, operator)
 			p.SQL(") _m")
 			return
 		}
@@ -81,7 +98,8 @@ func (p *page) union(branches []branch, number int) {
 	}
 }
 
-func inner(i int) string { return "_p._" + strconv.Itoa(i) }
+// passed names a column of the derived table _p.
+func passed(i int) string { return "_p._" + strconv.Itoa(i) }
 
 // passOn selects the columns of the derived table _p.
 func (p *page) passOn(final bool) {
@@ -90,7 +108,7 @@ func (p *page) passOn(final bool) {
 		return
 	}
 	for i, c := range p.outputs {
-		p.comma(i).SQL(c.Output.Of(inner(i)))
+		p.comma(i).SQL(c.Output.Of(passed(i)))
 	}
 	if p.bounded() {
 		p.SQL(", _p._in")
@@ -100,7 +118,7 @@ func (p *page) passOn(final bool) {
 // merge orders the rows of the derived table _p.
 func (p *page) merge(joiner string, eager bool) {
 	for i, k := range p.q.keys {
-		sql, direction := inner(i), k.Direction
+		sql, direction := passed(i), k.Direction
 		if eager {
 			sql = p.dialect.Eager.Of(sql)
 		}
@@ -126,22 +144,29 @@ func (p *page) branch(b *branch, final bool, number int) {
 	}
 	p.from(p.q, p.hint())
 	anchor, anchored := p.anchor()
+	gate := p.q.gate(b)
 	p.where(func() {
 		for i, t := range b.tests {
-			if p.and(); p.unnested && i < len(p.q.match) {
-				p.equality(t.column, anchor.SQL, func() { p.SQL("_u._e").Int(i) })
-			} else {
-				p.condition(t, anchor.SQL)
-			}
+			p.and()
+			p.branchTest(i, t, anchor.SQL)
 		}
-		p.clauses(p.q.clauses)
+		p.filters(b, gate)
 		if len(b.arms) > 1 || len(b.arms[0].tests) > 0 {
 			p.and()
 			p.anyOf(b.arms, anchor.SQL)
 		}
 	})
 	p.order(b, anchor, anchored)
-	p.SQL(" LIMIT ").Int(p.read.Limit)
+	p.limit(b, gate)
+}
+
+// branchTest writes the test at a place among those of a branch, the first of which are for Match.
+func (p *page) branchTest(i int, t test, anchor string) {
+	if p.unnested && i < len(p.q.match) {
+		p.equality(t.column, anchor, func() { p.SQL("_u._e").Int(i) })
+	} else {
+		p.condition(t, anchor)
+	}
 }
 
 func (p *page) columns(b *branch, final bool) {
@@ -181,7 +206,7 @@ func (p *page) hint() string {
 // in the hope of meeting a = 1 soon. It cannot drop a from "a = ANY(ARRAY[1]) ORDER BY a, id".
 func (p *page) anchor() (IndexKey, bool) {
 	path := p.q.path
-	if !path.insist || p.dialect.Batching != Lateral {
+	if !path.insist || !p.dialect.Anchors {
 		return IndexKey{}, false
 	}
 	first := path.index.Keys[0]
@@ -189,11 +214,11 @@ func (p *page) anchor() (IndexKey, bool) {
 		first.Direction = first.Reversed()
 	}
 	if l := p.q.link; l != nil {
-		i := slices.IndexFunc(l.inner, func(c *Column) bool { return c.SQL == first.SQL })
+		i := slices.IndexFunc(l.inside, func(c *Column) bool { return c.SQL == first.SQL })
 		if i < 0 {
 			return IndexKey{}, false
 		}
-		first.SQL = l.outer[i].SQL
+		first.SQL = l.outside[i].SQL
 	}
 	return first, true
 }
@@ -262,7 +287,7 @@ func (p *page) order(b *branch, anchor IndexKey, anchored bool) {
 		nullness := b.nullness(k.column)
 		switch {
 		case isFixed(b.tests, k.column) && !p.q.path.stepsThrough(k.column):
-		case nullness == isNull && p.dialect.Ors: // MySQL would sort by it
+		case nullness == isNull && p.dialect.SortsByNull:
 		case k.nullable && nullness == "":
 			add(k.column.SQL, k.Direction)
 		default:
@@ -271,36 +296,11 @@ func (p *page) order(b *branch, anchor IndexKey, anchored bool) {
 	}
 }
 
-// from writes the FROM clause. A link is a derived table with private names, so that an author's
-// unqualified SQL means the same with it as without.
-func (w *Writer) from(q *query, hint string) {
-	l := q.link
-	if l == nil {
-		w.SQL(" FROM ", q.table.SQL, hint)
-		return
-	}
-	w.SQL(" FROM (SELECT ")
-	for i, c := range l.inner {
-		w.comma(i).SQL(c.SQL, " AS _l").Int(i)
-	}
-	w.SQL(" FROM ", l.table.SQL, hint)
-	w.where(func() {
-		for _, t := range l.tests {
-			w.and().test(t)
-		}
-		w.clauses(l.clauses)
-	})
-	w.SQL(") _link ", w.dialect.Join, " ", q.table.SQL)
-	w.joiner = " ON "
-	for i, c := range l.to {
-		w.and().joinOn(c, l.from[i])
-	}
-}
-
 // lateral writes one statement for many reads: a column of Equal values for each of Match, joined to the page.
 func (p *page) lateral(branches []branch, equals [][]connection.Value) {
 	p.unnested = true
-	if p.SQL("SELECT "); p.read.CountOnly {
+	p.SQL("SELECT ")
+	if p.read.CountOnly {
 		p.SQL("_p.*")
 	} else {
 		p.passOn(true)
@@ -330,23 +330,26 @@ func (w *Writer) hidden(c *Column, values []connection.Value) *Writer {
 
 // unions writes one statement for many reads, each of which has its branches.
 func (p *page) unions(reads [][]branch) {
+	operator := " UNION ALL "
 	if !p.read.CountOnly {
+		operator = p.unionOf(reads...)
 		p.SQL("SELECT ")
-		if p.passOn(true); len(p.outputs) > 0 {
+		p.passOn(true)
+		if len(p.outputs) > 0 {
 			p.SQL(", _p._n")
 		}
 		p.SQL(" FROM (")
 	}
 	for i, branches := range reads {
 		if i > 0 {
-			p.SQL(" UNION ALL ")
+			p.SQL(operator)
 		}
 		if p.read.CountOnly {
 			p.SQL("SELECT (")
 			p.whole(branches, false)
 			p.SQL("), ").Int(i + 1)
 		} else {
-			p.union(branches, i+1)
+			p.union(branches, i+1, operator)
 		}
 	}
 	if !p.read.CountOnly {
@@ -362,7 +365,8 @@ func (p *page) lookUp(values []connection.Value) {
 	p.columns(nil, true)
 	p.SQL(", ", c.Output.Of(c.Carry.Of(c.SQL))).from(p.q, p.q.path.index.Hint)
 	p.where(func() {
-		if p.and(); c.ArrayParam == "" {
+		p.and()
+		if c.ArrayParam == "" {
 			p.test(test{column: c, op: among, values: values})
 		} else { // without coalesce, ANY would go through the subquery's rows and not the array's items
 			p.SQL(c.SQL, " ", c.spell(equal), " ANY(coalesce(").hidden(c, values).SQL("))")
@@ -370,6 +374,8 @@ func (p *page) lookUp(values []connection.Value) {
 		for _, t := range p.q.tests {
 			p.and().test(t)
 		}
-		p.clauses(p.q.clauses)
+		for _, f := range p.q.filters {
+			p.and().filter(f, false)
+		}
 	})
 }

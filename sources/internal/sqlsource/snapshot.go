@@ -21,6 +21,10 @@ type snapshot struct {
 	turn   chan struct{}
 }
 
+func (s *snapshot) Capabilities() (connection.Source, []connection.Capability) {
+	return s, Capabilities()
+}
+
 func (s *snapshot) Fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
 	select {
 	case s.turn <- struct{}{}:

@@ -27,6 +27,13 @@ func New(d *Dialect, e Engine) *Source {
 	return &Source{dialect: d, engine: e, tables: new(cache[string, *Table])}
 }
 
+// Capabilities returns what every SQL source can do.
+func Capabilities() []connection.Capability {
+	return []connection.Capability{
+		connection.CanSQL, connection.CanCount, connection.CanFilter, connection.CanExists, connection.CanSubstring, connection.CanDerive,
+	}
+}
+
 // Tables implements [connection.Describer].
 func (s *Source) Tables(ctx context.Context) ([]*connection.Table, error) {
 	tables, err := s.describe(ctx, "")
@@ -59,13 +66,13 @@ func (s *Source) Table(ctx context.Context, name string) (*connection.Table, err
 
 // Column implements [connection.Describer].
 func (s *Source) Column(ctx context.Context, table string, c connection.Column) (connection.ColumnInfo, error) {
-	t, err := s.table(ctx, table)
-	if err != nil {
-		return connection.ColumnInfo{}, err
+	if _, ok := c.Derived.(*connection.Linked); ok { // only a read says which table it is in
+		return connection.ColumnInfo{Kind: c.Kind, Item: c.Item, Nullable: true}, nil
 	}
-	column, err := s.column(ctx, t, c, false)
-	if err != nil {
-		return connection.ColumnInfo{}, err
+	r := s.newResolver(ctx)
+	column := r.find(scope{table: r.tableNamed(table)}, c, false)
+	if r.err != nil {
+		return connection.ColumnInfo{}, r.err
 	}
 	return column.Info, nil
 }
@@ -125,7 +132,9 @@ func (s *Source) column(ctx context.Context, t *Table, c connection.Column, comp
 	}
 	column, err := s.locate(ctx, t, c)
 	if err == nil {
-		column, err = s.interpret(ctx, t, *column, c, compared)
+		column, err = s.interpret(t, *column, c, func(c *Column) ([]connection.Value, error) {
+			return s.sample(ctx, &Writer{dialect: s.dialect}, t, c, compared)
+		})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s of %s: %w", c, t.Info.Name, err)

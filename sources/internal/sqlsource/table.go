@@ -41,6 +41,7 @@ type Table struct {
 	expires atomic.Int64
 	columns cache[connection.Column, *Column]
 	paths   cache[string, *path]
+	reads   cache[string, clauseReads]
 }
 
 // Named returns a column of the table, or nil.

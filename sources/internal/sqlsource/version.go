@@ -98,18 +98,16 @@ func checksOf(groups []*group) ([]check, error) {
 		}
 	}
 	for _, g := range groups {
-		for _, t := range g.q.tables() {
+		for _, t := range g.q.tables {
 			if t.versions.Columns == nil {
 				unversioned = append(unversioned, t)
 			}
 			add(t, t.versions.Columns)
-			if len(t.Enums) > 0 {
-				for _, c := range g.q.compared() {
-					add(t, t.Enums[c.Info.Type])
-				}
-			}
 		}
-		if g.q.path.moot > 0 { // ORDER BY leaves out the keys that follow a unique index
+		for _, labels := range g.q.enums {
+			add(labels.table, labels.version)
+		}
+		if g.q.reliesOnUnique() || slices.ContainsFunc(g.q.alternatives, (*query).reliesOnUnique) {
 			add(g.q.shape.table, g.q.shape.table.versions.Unique)
 		}
 	}
@@ -119,34 +117,8 @@ func checksOf(groups []*group) ([]check, error) {
 	return checks, nil
 }
 
-func (q *query) tables() []*Table {
-	tables := []*Table{q.table}
-	if q.link != nil {
-		tables = append(tables, q.link.table)
-	}
-	for _, o := range q.operands {
-		if !slices.Contains(tables, o.table) {
-			tables = append(tables, o.table)
-		}
-	}
-	return tables
-}
-
-// compared lists the columns that a query sorts by or tests.
-func (q *query) compared() []*Column {
-	columns := slices.Concat(q.outputs[:len(q.keys)], q.match)
-	tests := q.tests
-	if q.link != nil {
-		tests = slices.Concat(tests, q.link.tests)
-	}
-	for _, t := range tests {
-		columns = append(columns, t.column)
-	}
-	for _, o := range q.operands {
-		columns = append(columns, o.column)
-	}
-	return columns
-}
+// reliesOnUnique reports whether ORDER BY leaves out the keys that follow a unique index.
+func (q *query) reliesOnUnique() bool { return q.path.moot > 0 }
 
 // runChecked runs some statements and then the checks. It fails with [outdated] if a table has changed.
 func (s *Source) runChecked(ctx context.Context, statements []Statement, checks []check) error {

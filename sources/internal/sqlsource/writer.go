@@ -13,7 +13,13 @@ type Writer struct {
 	dialect *Dialect
 	sql     []byte
 	args    []connection.Value
-	// blank binds NULL in every gap of a clause.
+	// values holds what placeholders stand for. It is nil if there are none.
+	values *[]connection.Value
+	// fragment is true if the SQL is to be part of other statements, and so has placeholders for parameters.
+	fragment bool
+	// numbers holds the parameter that each placeholder has become, where parameters are numbered.
+	numbers map[int]int
+	// blank binds NULL for every placeholder.
 	blank bool
 	// joiner goes before the next condition.
 	joiner string
@@ -21,7 +27,11 @@ type Writer struct {
 
 // SQL appends text.
 func (w *Writer) SQL(parts ...string) *Writer {
+	expands := w.values != nil && !w.fragment && len(*w.values) > 0
 	for _, part := range parts {
+		if expands {
+			part = w.expand(part)
+		}
 		w.sql = append(w.sql, part...)
 	}
 	return w
@@ -40,12 +50,23 @@ func (w *Writer) Bind(param Template, v connection.Value) *Writer {
 			return w.SQL(param.Of(literal))
 		}
 	}
-	w.args = append(w.args, v)
 	before, after, _ := strings.Cut(string(param), "{}")
-	if w.dialect.Numbered {
-		return w.SQL(before, "$").Int(len(w.args)).SQL(after)
+	w.SQL(before)
+	if w.fragment {
+		w.placeholder(v)
+	} else {
+		w.parameter(v)
 	}
-	return w.SQL(before, "?", after)
+	return w.SQL(after)
+}
+
+func (w *Writer) parameter(v connection.Value) {
+	w.args = append(w.args, v)
+	if w.dialect.Numbered {
+		w.SQL("$").Int(len(w.args))
+	} else {
+		w.SQL("?")
+	}
 }
 
 func (w *Writer) comma(i int) *Writer {
@@ -76,7 +97,8 @@ func (w *Writer) sortKey(sql string, direction connection.Direction) {
 		}
 		w.SQL(", ")
 	}
-	if w.SQL(sql); direction.Descending {
+	w.SQL(sql)
+	if direction.Descending {
 		w.SQL(" DESC")
 	}
 	switch {
@@ -100,13 +122,15 @@ func (w *Writer) test(t test) {
 		w.SQL(c.NullTest.Of(c.SQL + " " + string(t.op)))
 	case t.op == startsWith:
 		c.Prefix(w, c.SQL, t.value.String())
+	case t.op == includes:
+		w.dialect.Substring(w, c, t.value.String())
 	case t.op == contains:
 		c.Contains(w, c.SQL, t.value)
 	case t.op.isEquality() && c.bySpelling():
 		w.spelled(t)
 	case c.Operators != nil:
 		w.ownTest(t)
-	case t.op == among || t.op == notAmong:
+	case t.op == among:
 		w.among(t)
 	case c.Test != nil:
 		c.Test(w, c.SQL, string(t.op), t.value)
@@ -120,7 +144,7 @@ func (w *Writer) spelled(t test) {
 	if t.op == equal || t.op == unequal {
 		values = []connection.Value{t.value}
 	}
-	if t.op == unequal || t.op == notAmong {
+	if t.op == unequal {
 		w.SQL("(NOT (")
 		defer w.SQL("))")
 	}
@@ -130,18 +154,14 @@ func (w *Writer) spelled(t test) {
 func (w *Writer) among(t test) {
 	c := t.column
 	if c.ArrayParam != "" {
-		op := " = ANY("
-		if t.op == notAmong {
-			op = " <> ALL("
-		}
-		w.SQL(c.SQL, op).Bind(c.ArrayParam, connection.ListValue(t.values...)).SQL(")")
+		w.SQL(c.SQL, " = ANY(").Bind(c.ArrayParam, connection.ListValue(t.values...)).SQL(")")
 		return
 	}
 	n := len(t.values)
-	if t.op == among && w.dialect.Batching == OneByOne && n < 1024 {
+	if w.dialect.PadsLists && n < 1024 {
 		n = 1 << bits.Len(uint(n-1)) // so that lists of many lengths share a prepared statement
 	}
-	w.SQL(c.SQL, " ", string(t.op), " (")
+	w.SQL(c.SQL, " IN (")
 	for i := range n {
 		w.comma(i).Bind(c.Param, t.values[min(i, len(t.values)-1)])
 	}
@@ -158,19 +178,4 @@ func (w *Writer) rowComparison(run []test) {
 		w.comma(i).Bind(t.column.Param, t.value)
 	}
 	w.SQL(")")
-}
-
-// clauses writes conditions whose values [resolver.clauses] has fitted.
-func (w *Writer) clauses(clauses []connection.Clause) {
-	for _, c := range clauses {
-		w.and().SQL("(", c.Text[0])
-		for i, after := range c.Text[1:] {
-			var v connection.Value
-			if !w.blank {
-				v = c.Values[i]
-			}
-			w.Bind("", v).SQL(after)
-		}
-		w.SQL(closing(c.Text[len(c.Text)-1]))
-	}
 }
