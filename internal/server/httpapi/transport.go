@@ -30,13 +30,14 @@ type transport struct {
 	documents *documents.Store
 	verifier  *auth.Verifier // nil if tokens are not verified
 	rates     *rates         // nil if there is no limit
-	inFlight  atomic.Int64
+	places    *places
 	draining  *atomic.Bool
 	memory    *budget.Pool
 }
 
 func newHandler(ctx context.Context, schema graphql.ExecutableSchema, options Options, memory *budget.Pool, draining *atomic.Bool) (http.Handler, error) {
 	t := &transport{Options: options, rates: newRates(options.Config), draining: draining, memory: memory}
+	t.places = newPlaces(t.Config.Limits.MaxInFlight)
 	var err error
 	if t.documents, err = documents.NewStore(schema.Schema(), t.Config); err != nil {
 		return nil, err
@@ -128,10 +129,10 @@ func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.R
 	}
 
 	// A place is held only while the server works, so that slow clients cannot take them all.
-	defer t.inFlight.Add(-1)
-	if t.inFlight.Add(1) > int64(t.Config.Limits.MaxInFlight) {
+	if !t.places.take(request.Caller()) {
 		return refuse(http.StatusServiceUnavailable, connection.RateLimited, "the server is busy (max-in-flight); try again shortly").with("Retry-After", "1")
 	}
+	defer t.places.give(request.Caller())
 	connOf(r).enter(working)
 	if account.Charge(decodedSize(body.Bytes())+decodedQuery*len(r.URL.RawQuery)) != nil {
 		return clientLeft()
