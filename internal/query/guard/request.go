@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -32,6 +33,11 @@ type Request struct {
 	context.Context
 	caller Caller
 	work   atomic.Int64 // a time.Duration
+
+	mu sync.Mutex
+	// awaited counts, for each source, the turns that the request got after waiting. A scheduler cannot keep
+	// that, since it forgets a request between two levels.
+	awaited map[*scheduler]int
 }
 
 type requestKey struct{}
@@ -69,6 +75,21 @@ func (r *Request) Caller() Caller { return r.caller }
 // Work returns the time that sources have spent on the request. It leaves out waiting for turns, the round
 // trip that any call takes, and calls to a source that is down.
 func (r *Request) Work() time.Duration { return time.Duration(r.work.Load()) }
+
+func (r *Request) turnsAwaited(s *scheduler) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.awaited[s]
+}
+
+func (r *Request) addTurnAwaited(s *scheduler) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.awaited == nil {
+		r.awaited = map[*scheduler]int{}
+	}
+	r.awaited[s]++
+}
 
 // leastWork is the price of the cheapest call, so that a thousand aliases are not free.
 const leastWork = time.Millisecond

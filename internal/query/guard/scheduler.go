@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -27,7 +28,7 @@ var (
 // wait here, where they cost nothing and can be reordered, and not in a pool.
 //
 // A call starts at once if the shares allow it (shares.go). A turn that becomes free goes round the callers who
-// wait, and round each caller's requests. So a request of 500 calls delays one of a single call by one turn.
+// wait, and round each caller's requests (waiting.go). So a request of a single call does not wait for one of 500.
 type scheduler struct {
 	timeout time.Duration
 
@@ -36,9 +37,11 @@ type scheduler struct {
 	all      held
 	young    []*turn // running and not yet slow, oldest first
 	tables   map[tableKey]*tableState
+	shapes   map[uint64]*shapeState
 	callers  map[Caller]*callerState
 	requests map[*Request]*requestState
 	waiting  list.List // of *callerState
+	begun    list.List // of *requestState that have a head start
 
 	lastTable    *tableState
 	tableChanged time.Time // when a call last read another table than the call before
@@ -48,6 +51,7 @@ type scheduler struct {
 	shed         int
 
 	spareTurns    spares[turn]
+	spareShapes   spares[shapeState]
 	spareCallers  spares[callerState]
 	spareRequests spares[requestState]
 }
@@ -56,6 +60,7 @@ type scheduler struct {
 type turn struct {
 	request *requestState
 	table   *tableState
+	shape   *shapeState
 	began   time.Time
 	slow    bool
 	// timeout is how long the call may run.
@@ -83,21 +88,24 @@ func newScheduler(timeout time.Duration, p pool) *scheduler {
 		timeout:  timeout,
 		capacity: capacity{timeout: timeout, pool: p, window: firstWindow},
 		tables:   map[tableKey]*tableState{},
+		shapes:   map[uint64]*shapeState{},
 		callers:  map[Caller]*callerState{},
 		requests: map[*Request]*requestState{},
 	}
 }
 
 // enter returns a turn, which must be given to leave. The request may be nil.
-func (s *scheduler) enter(ctx context.Context, request *Request, key tableKey) (*turn, error) {
+func (s *scheduler) enter(ctx context.Context, request *Request, key callKey) (*turn, error) {
 	t, started := s.arrive(request, key)
 	if started {
 		return t, nil
 	}
 	patience := longestWait * s.timeout
 	_, hasDeadline := ctx.Deadline()
+	var grace time.Duration
 	if hasDeadline {
 		patience = budget(ctx) / 4 * 3 // a later turn would be wasted
+		grace = patience / 4
 	}
 	timer := time.NewTimer(patience)
 	defer timer.Stop()
@@ -112,7 +120,8 @@ func (s *scheduler) enter(ctx context.Context, request *Request, key tableKey) (
 			s.abandon(t, ctx.Err())
 			<-t.decided
 		case <-timer.C:
-			if more := s.losePatience(t, hasDeadline); more > 0 {
+			if more := s.losePatience(t, hasDeadline, grace); more > 0 {
+				grace = 0
 				timer.Reset(more)
 			}
 		}
@@ -120,7 +129,7 @@ func (s *scheduler) enter(ctx context.Context, request *Request, key tableKey) (
 }
 
 // arrive starts a call or queues it. Nobody who waits may start, so a call that may passes nobody unfairly.
-func (s *scheduler) arrive(request *Request, key tableKey) (t *turn, started bool) {
+func (s *scheduler) arrive(request *Request, key callKey) (t *turn, started bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
@@ -132,7 +141,10 @@ func (s *scheduler) arrive(request *Request, key tableKey) (t *turn, started boo
 	}
 
 	t = s.spareTurns.take()
-	t.request, t.table, t.timeout = s.requestState(request), s.tableState(key, now), s.timeout
+	t.request = s.requestState(request)
+	t.table = s.tableState(key.table, now)
+	t.shape = s.holdShape(key.shape)
+	t.timeout = s.timeout
 	if s.mayStart(t, now) {
 		s.start(t, now)
 		return t, true
@@ -159,6 +171,7 @@ func (s *scheduler) leave(t *turn, how outcome) (work time.Duration) {
 		s.young = slices.Delete(s.young, i, i+1)
 	}
 	s.forgetIfIdle(t.request)
+	s.releaseShape(t.shape)
 	s.spareTurns.give(t)
 
 	s.markSlow(now)
@@ -169,7 +182,7 @@ func (s *scheduler) leave(t *turn, how outcome) (work time.Duration) {
 	return took - s.capacity.roundTrip()
 }
 
-// learn notes what a call's end says of its source, its table and its request.
+// learn notes what a call's end says of its source, its table, its shape and its request.
 func (s *scheduler) learn(t *turn, how outcome, now time.Time) {
 	took := now.Sub(t.began)
 	switch {
@@ -180,19 +193,22 @@ func (s *scheduler) learn(t *turn, how outcome, now time.Time) {
 	case how == timedOut && took >= s.timeout/2: // a shorter one ran into its request's deadline
 		s.capacity.timedOut()
 		t.table.stalled = true
+		t.shape.slowInARow = slowCallsToExpectMore
 	}
 	switch {
 	case how == timedOut || took >= s.capacity.slowAfter():
 		t.table.slowInARow++
+		t.shape.slowInARow++
 		t.request.lastWasSlow = true
 	case how == answered:
 		t.table.slowInARow = 0
+		t.shape.slowInARow = 0
 		t.request.lastWasSlow = false
 	}
 }
 
-func (s *scheduler) holders(t *turn) [4]*held {
-	return [4]*held{&s.all, &t.table.held, &t.request.held, &t.request.caller.held}
+func (s *scheduler) holders(t *turn) [5]*held {
+	return [5]*held{&s.all, &t.table.held, &t.shape.held, &t.request.held, &t.request.caller.held}
 }
 
 func (s *scheduler) start(t *turn, now time.Time) {
@@ -235,6 +251,33 @@ func (s *scheduler) tableState(key tableKey, now time.Time) *tableState {
 	}
 	s.lastTable = table
 	return table
+}
+
+func (s *scheduler) holdShape(id uint64) *shapeState {
+	shape := s.shapes[id]
+	if shape == nil {
+		shape = s.spareShapes.take()
+		shape.id = id
+		s.shapes[id] = shape
+	}
+	shape.calls++
+	return shape
+}
+
+// releaseShape drops a shape that has no calls left, unless it was slow and there is room to remember that.
+func (s *scheduler) releaseShape(shape *shapeState) {
+	shape.calls--
+	if shape.calls > 0 {
+		return
+	}
+	if shape.slowInARow == 0 {
+		delete(s.shapes, shape.id)
+		s.spareShapes.give(shape)
+		return
+	}
+	if len(s.shapes) > mostShapes+s.all.running+s.waitingCalls {
+		maps.DeleteFunc(s.shapes, func(_ uint64, other *shapeState) bool { return other.calls == 0 })
+	}
 }
 
 func (s *scheduler) requestState(id *Request) *requestState {

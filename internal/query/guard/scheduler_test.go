@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -83,8 +84,13 @@ func withPool(t *testing.T, size int, test func(*site)) {
 		}
 		time.Sleep(time.Minute)
 		left := s.source.scheduler
-		if u := left.usage(); u.Running+u.Slow+u.Waiting+len(left.young)+len(left.callers)+len(left.requests)+left.waiting.Len() != 0 {
+		if u := left.usage(); u.Running+u.Slow+u.Waiting+len(left.young)+len(left.callers)+len(left.requests)+left.waiting.Len()+left.begun.Len() != 0 {
 			t.Errorf("pool of %d: left %+v, %d callers and %d requests", size, u, len(left.callers), len(left.requests))
+		}
+		for _, shape := range left.shapes {
+			if shape.calls != 0 || shape.slowInARow == 0 {
+				t.Errorf("pool of %d: left the shape %+v", size, shape)
+			}
 		}
 		s.breaker.mu.Lock()
 		defer s.breaker.mu.Unlock()
@@ -109,15 +115,26 @@ func (s *site) ask(caller, table string, calls int, each time.Duration) reply {
 
 func (s *site) askUnder(ctx context.Context, caller, table string, calls int, each time.Duration) reply {
 	request, start := NewRequest(ctx, Caller{Subject: caller}), time.Now()
+	err := s.call(request, table, calls, each)
+	return reply{took: time.Since(start), work: request.Work(), err: err}
+}
+
+// call makes so many calls at once. "posts.title" reads posts with a filter on title.
+func (s *site) call(request *Request, table string, calls int, each time.Duration) error {
+	table, column, filtered := strings.Cut(table, ".")
+	query := &connection.Query{Table: table}
+	if filtered {
+		query.Where = []connection.Condition{{Column: connection.Column{Name: column}}}
+	}
 	errs := make([]error, calls)
 	var group sync.WaitGroup
 	for i := range calls {
 		group.Go(func() {
-			_, errs[i] = s.source.Fetch(request, []connection.Read{{Query: &connection.Query{Table: table}, Limit: int(each / time.Millisecond)}})
+			_, errs[i] = s.source.Fetch(request, []connection.Read{{Query: query, Limit: int(each / time.Millisecond)}})
 		})
 	}
 	group.Wait()
-	return reply{took: time.Since(start), work: request.Work(), err: errors.Join(errs...)}
+	return errors.Join(errs...)
 }
 
 // repeat starts clients that each send one request after another, and returns the count of those served.
@@ -199,10 +216,49 @@ func TestOneCallersSlowRequestsLeaveHalfOfThePool(t *testing.T) {
 	})
 }
 
+func TestScansOfATableLeaveItsQuickPages(t *testing.T) {
+	for _, size := range []int{4, 8, 32} {
+		for _, bystander := range []string{"ada", "bob"} {
+			for _, aliases := range []int{1, 50} {
+				withPool(t, size, func(s *site) {
+					s.ask(bystander, "posts", 1, quick)
+					s.repeat(40, "bob", "posts.score", aliases, timeout/2)
+					time.Sleep(2 * timeout)
+					s.staysQuick(bystander, "posts", quick)
+				})
+			}
+		}
+	}
+}
+
+func TestScansOfEverNewShapesLeaveATurnForOtherCallers(t *testing.T) {
+	withPool(t, 8, func(s *site) {
+		s.ask("ada", "posts", 1, quick)
+		var shapes atomic.Int64
+		for range 40 {
+			s.clients.Go(func() {
+				for s.ctx.Err() == nil {
+					s.ask("bob", fmt.Sprint("posts.c", shapes.Add(1)), 1, scan)
+				}
+			})
+		}
+		time.Sleep(15 * timeout)
+		if n := len(s.connections); n > 5 {
+			t.Errorf("they hold %d connections", n)
+		}
+		s.staysQuick("ada", "posts", quick)
+		s.source.scheduler.mu.Lock()
+		defer s.source.scheduler.mu.Unlock()
+		if kept := len(s.source.scheduler.shapes); shapes.Load() < mostShapes+100 || kept > mostShapes+41 {
+			t.Errorf("%d of %d shapes are kept", kept, shapes.Load())
+		}
+	})
+}
+
 func TestCallersTakeTurnsHoweverManyRequestsTheySend(t *testing.T) {
 	withPool(t, 2, func(s *site) {
 		s.repeat(100, "bob", "posts", 3, 10*quick)
-		s.staysQuick("ada", "posts", 21*quick)
+		s.staysQuick("ada", "posts", 41*quick) // two of bob's requests may have begun
 	})
 }
 
@@ -296,8 +352,9 @@ func TestWorkIsTheTimeThatARequestCausedOnTheSource(t *testing.T) {
 func TestACallThatNeedNotWaitAllocatesNothing(t *testing.T) {
 	s := newScheduler(timeout, &database{connections: make(chan struct{}, 8)})
 	request := NewRequest(t.Context(), Caller{Subject: "ada"})
+	reads := []connection.Read{{Query: &connection.Query{Table: "posts"}}}
 	allocations := testing.AllocsPerRun(100, func() {
-		turn, err := s.enter(request, requestOf(request), tableKey{first: "posts"})
+		turn, err := s.enter(request, requestOf(request), keyOf(reads))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -4,14 +4,17 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/testing/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testsource"
+	"github.com/riffle-graphql/riffle/sources/remote"
 )
 
-// serveTwoTables has timeouts that no test reaches, so that what passes did not wait for one.
 func serveTwoTables(t *testing.T, engine string, pool int) (*Server, *testdb.DB) {
 	db := testdb.New(t, engine)
 	db.Exec(t, `CREATE TABLE users (id int PRIMARY KEY); INSERT INTO users VALUES (1);
@@ -20,16 +23,21 @@ func serveTwoTables(t *testing.T, engine string, pool int) (*Server, *testdb.DB)
 	if strings.Contains(db.URL, "?") {
 		separator = "&"
 	}
-	s := Serve(t, Options{
-		Sources: map[string]string{"main": fmt.Sprint(db.URL, separator, "pool_max_conns=", pool)},
+	s := serveTwoTablesOf(t, fmt.Sprint(db.URL, separator, "pool_max_conns=", pool))
+	s.Query(t, "{ users { nodes { id } } posts { nodes { id } } }", nil)
+	return s, db
+}
+
+// serveTwoTablesOf has timeouts that no test reaches, so that what passes did not wait for one.
+func serveTwoTablesOf(t *testing.T, url string) *Server {
+	return Serve(t, Options{
+		Sources: map[string]string{"main": url},
 		Flags:   []string{"--source-timeout", "1h", "--request-timeout", "1h"},
 		Schema: `
 			type Query { users: UserConnection @paginate  posts: PostConnection @paginate }
 			type User @rows(source: "main", table: "users") { id: Int! }
 			type Post @rows(source: "main", table: "posts") { id: Int! }`,
 	})
-	s.Query(t, "{ users { nodes { id } } posts { nodes { id } } }", nil)
-	return s, db
 }
 
 // readLockedPosts locks the table, and has so many requests wait for it. Its function ends the lock, and
@@ -46,12 +54,7 @@ func readLockedPosts(t *testing.T, s *Server, db *testdb.DB, requests int) (unlo
 
 	var readers sync.WaitGroup
 	for range requests {
-		readers.Go(func() {
-			reply, err := s.Post(t.Context(), "{ posts { nodes { id } } }", nil)
-			if err != nil || reply.Errors != nil {
-				t.Errorf("a reader of the locked table got %+v, %v", reply, err)
-			}
-		})
+		readers.Go(func() { readPosts(t, s) })
 	}
 	return func() {
 		if _, err := conn.ExecContext(context.WithoutCancel(t.Context()), release); err != nil {
@@ -59,6 +62,13 @@ func readLockedPosts(t *testing.T, s *Server, db *testdb.DB, requests int) (unlo
 		}
 		conn.Close()
 		readers.Wait()
+	}
+}
+
+func readPosts(t *testing.T, s *Server) {
+	reply, err := s.Post(t.Context(), "{ posts { nodes { id } } }", nil)
+	if err != nil || reply.Errors != nil {
+		t.Errorf("a reader of posts got %+v, %v", reply, err)
 	}
 }
 
@@ -121,4 +131,47 @@ func TestACostlyRequestCountsAsSeveral(t *testing.T) {
 	if reply := s.Ask(t, page, nil); reply.Status != http.StatusTooManyRequests {
 		t.Errorf("the third request of a burst of five gave %+v", reply)
 	}
+}
+
+func TestATableThatHangsLeavesTheRestOfAService(t *testing.T) {
+	t.Parallel()
+	db := testdb.SQLite(t)
+	db.Exec(t, "CREATE TABLE users (id integer PRIMARY KEY); CREATE TABLE posts (id integer PRIMARY KEY)")
+	var tables []remote.Table
+	for _, name := range []string{"users", "posts"} {
+		tables = append(tables, remote.Table{Name: name, Columns: []string{"id"}})
+	}
+	gate := make(chan struct{})
+	service := httptest.NewServer(remote.Handler(gated{testsource.Open(t, db), gate}, tables...))
+	defer service.Close()
+	s := serveTwoTablesOf(t, service.URL)
+	s.Query(t, "{ users { nodes { id } } }", nil)
+
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	defer close(gate)
+	for range 150 {
+		readers.Go(func() { readPosts(t, s) })
+	}
+	Eventually(t, "all the readers have come", func() bool { return turns(t, s, "in_use")+turns(t, s, "waiting") == 150 })
+	if inUse, most := turns(t, s, "in_use"), turns(t, s, "max"); inUse >= most {
+		t.Errorf("they hold %v of %v turns", inUse, most)
+	}
+	s.Query(t, "{ users { nodes { id } } }", nil)
+	if status, body := s.Get(t, "/readyz"); status != http.StatusOK {
+		t.Errorf("/readyz gave %d %s", status, body)
+	}
+}
+
+// gated is a database whose reads of posts wait until the gate opens.
+type gated struct {
+	testsource.Database
+	gate chan struct{}
+}
+
+func (g gated) Fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
+	if reads[0].Query.Table == "posts" {
+		<-g.gate
+	}
+	return g.Database.Fetch(ctx, reads)
 }
