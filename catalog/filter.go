@@ -202,6 +202,10 @@ func (b *builder) filterInSQL(u use, in input, siblings []input) *model.Filter {
 }
 
 func (b *builder) holdsFilters(t *ast.Type) bool {
+	// Inputs over related rows may all lead to each other, so a walk from each would be slow in a large schema.
+	if def := b.defs[t.Name()]; def != nil && def.Kind == ast.InputObject && slices.ContainsFunc(def.Fields, isFilter) {
+		return true
+	}
 	reached := map[string]bool{}
 	b.reachInputs(t, reached)
 	for name := range reached {

@@ -35,7 +35,7 @@ func TestCheckOfManyTablesIsShort(t *testing.T) {
 	if lines := strings.Count(short, "\n"); lines > 20 || len(short) > 3000 {
 		t.Errorf("%d lines and %d bytes:\n%s", lines, len(short), short)
 	}
-	mentions(t, short, "601 orders: 201 indexed, 200 prefix, 200 scan", "CREATE INDEX", "and 197 more of that kind", "INHERITS", "0 errors, 201 warnings\n")
+	mentions(t, short, "801 orders: 201 indexed, 200 prefix, 400 scan", "CREATE INDEX", "and 197 more of that kind", "INHERITS", "0 errors, 201 warnings\n")
 
 	var report catalog.Report
 	if err := json.Unmarshal([]byte(finishes(t, 0, "check", "--json")), &report); err != nil {

@@ -26,7 +26,7 @@ import (
 	"github.com/riffle-graphql/riffle/relay"
 )
 
-const explainSettings = config.Schema | config.Sources | config.Cursors | config.Queries
+const explainSettings = config.Schema | config.Sources | config.Cursors | config.Queries | config.Inference
 
 func explainCommand() *cli.Command {
 	return &cli.Command{

@@ -20,18 +20,20 @@ import (
 	"github.com/riffle-graphql/riffle/internal/server/config"
 )
 
+const initSettings = config.Sources | config.Inference
+
 func initCommand() *cli.Command {
 	return &cli.Command{
 		Name: "init", Usage: "write " + config.DefaultSchema + " and " + config.DefaultFile + " from the sources' tables, keys and indexes",
 		Description: "A URL with a password is written as a ${VARIABLE}. Without --source, it takes the sources of " + config.DefaultFile +
 			" and writes only the schema.\n\nExample:\n  riffle init --source shop=postgres://localhost/shop --source billing=sqlite:billing.db",
-		Flags:  append(config.Flags(config.Sources), &cli.BoolFlag{Name: "force", Usage: "overwrite the files if they exist"}),
+		Flags:  append(config.Flags(initSettings), &cli.BoolFlag{Name: "force", Usage: "overwrite the files if they exist"}),
 		Action: initialise,
 	}
 }
 
 func initialise(ctx context.Context, cmd *cli.Command) error {
-	c, err := config.Load(cmd, config.Sources)
+	c, err := config.Load(cmd, initSettings)
 	if err != nil {
 		return err
 	}
@@ -55,7 +57,7 @@ func initialise(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	defer opened.close()
-	schema, err := inferSchema(ctx, c.Sources, opened)
+	schema, err := inferSchema(ctx, c, opened)
 	if err != nil {
 		return err
 	}
@@ -73,13 +75,16 @@ func initialise(ctx context.Context, cmd *cli.Command) error {
 	if len(variables) > 0 && len(names) > 1 {
 		fmt.Fprintf(out, "Passwords stay out of %s: set %s to the URL that you gave.\n", config.DefaultFile, strings.Join(variables, " and "))
 	}
+	if !c.Unindexed {
+		fmt.Fprintln(out, "Its sorts and filters follow the indexes. For the others too, such as a search by name, add --unindexed.")
+	}
 	_, err = fmt.Fprintln(out, "Remove from the schema what clients should not see. Then run: riffle check && riffle serve")
 	return err
 }
 
-func inferSchema(ctx context.Context, settings []config.Source, opened sources) (string, error) {
+func inferSchema(ctx context.Context, c *config.Config, opened sources) (string, error) {
 	var described []infer.Source
-	for _, s := range settings {
+	for _, s := range c.Sources {
 		describer, ok := opened[s.Name].(connection.Describer)
 		if !ok {
 			return "", fmt.Errorf("the source %q is a service, and cannot list its tables; leave it out, and add its types to the schema by hand", s.Name)
@@ -94,7 +99,7 @@ func inferSchema(ctx context.Context, settings []config.Source, opened sources) 
 	if len(failures) > 0 {
 		return "", errors.Join(failures...)
 	}
-	return infer.Schema(ctx, described)
+	return infer.Schema(ctx, described, infer.Options{Unindexed: c.Unindexed})
 }
 
 var notInVariable = regexp.MustCompile(`[^A-Z0-9]+`)

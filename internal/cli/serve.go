@@ -130,19 +130,25 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	return p.serve(ctx, schema, httpapi.Options{Ready: schema.Ready, Examples: examplesFor(loaded.Model())})
+	return p.serve(ctx, schema, httpapi.Options{Ready: schema.Ready, Examples: examplesFor(loaded.Model()), Hint: hintFor(c)})
 }
 
 // catalog loads the schema, or infers one. Where it has mistakes, the sources may show more.
 func (p *process) catalog(ctx context.Context, opened sources) (*catalog.Catalog, error) {
 	c := p.config
 	if len(c.Schema) == 0 {
-		text, err := inferSchema(ctx, c.Sources, opened)
+		text, err := inferSchema(ctx, c, opened)
 		if err != nil {
 			return nil, err
 		}
 		p.logger.Info("serving an inferred schema; riffle init writes it to a file that you can edit")
+		if !c.Unindexed {
+			p.logger.Info(unindexedHint)
+		}
 		return catalog.Load([]catalog.File{{Name: "(inferred)", Text: text}}, catalog.Options{Federation: c.Federation})
+	}
+	if c.Unindexed {
+		p.logger.Warn("--unindexed changes only an inferred schema; to write one with it, run riffle init --unindexed")
 	}
 	loaded, mistakes := loadSchema(c, false)
 	if loaded == nil || mistakes == nil {

@@ -8,6 +8,8 @@
 //	names.go     gives types, enums and fields names that do not collide
 //	relation.go  turns foreign keys and link tables into fields
 //	listing.go   asks the source which orders its indexes serve
+//	sort.go      gathers those, and the orders that scan, into enums
+//	filter.go    gives each table an input of filters
 //	print.go     writes the SDL, with a comment for all that is left out
 package infer
 
@@ -29,10 +31,16 @@ type Source struct {
 	Describer connection.Describer
 }
 
+// Options say what a schema offers.
+type Options struct {
+	// Unindexed adds the sorts and filters that no index serves.
+	Unindexed bool
+}
+
 // Schema returns a schema that loads, and passes its check against the sources with no errors.
 // The same tables always give the same text.
-func Schema(ctx context.Context, sources []Source) (string, error) {
-	s := &schema{}
+func Schema(ctx context.Context, sources []Source, options Options) (string, error) {
+	s := &schema{Options: options}
 	all, err := s.readTables(ctx, sources)
 	if err != nil {
 		return "", err
@@ -65,11 +73,13 @@ func Schema(ctx context.Context, sources []Source) (string, error) {
 	if err := each(ctx, nested, (*listing).plan); err != nil {
 		return "", err
 	}
-	s.nameSorts()
+	s.addSorts()
+	s.addFilters()
 	return s.print(), nil
 }
 
 type schema struct {
+	Options
 	tables  []*table
 	enums   []*enum
 	leftOut []string

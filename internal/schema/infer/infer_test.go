@@ -25,13 +25,13 @@ var update = flag.Bool("update", false, "rewrite the expected schemas in testdat
 func inferAndCheck(t interface {
 	Context() context.Context
 	Fatalf(string, ...any)
-}, databases map[string]testsource.Database) (string, *catalog.Catalog) {
+}, databases map[string]testsource.Database, options infer.Options) (string, *catalog.Catalog) {
 	var described []infer.Source
 	sources := map[string]connection.Source{}
 	for name, db := range databases {
 		described, sources[name] = append(described, infer.Source{Name: name, Describer: db}), db
 	}
-	sdl, err := infer.Schema(t.Context(), described)
+	sdl, err := infer.Schema(t.Context(), described, options)
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
@@ -86,7 +86,7 @@ func TestDatabases(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				sdl, _ := inferAndCheck(t, map[string]testsource.Database{"main": create(t, engine, string(script))})
+				sdl, _ := inferAndCheck(t, map[string]testsource.Database{"main": create(t, engine, string(script))}, infer.Options{})
 				expect(t, filepath.Join("testdata", name+"."+engine+".graphqls"), sdl)
 			})
 		}
@@ -98,7 +98,7 @@ func TestSeveralSources(t *testing.T) {
 	sdl, _ := inferAndCheck(t, map[string]testsource.Database{
 		"shop":       create(t, "postgres", users+"CREATE TABLE orders (id integer PRIMARY KEY, user_id integer UNIQUE REFERENCES users);"),
 		"billing-eu": create(t, "sqlite", users+"CREATE TABLE shop_users (id integer PRIMARY KEY);"),
-	})
+	}, infer.Options{})
 	expect(t, "testdata/sources.graphqls", sdl)
 }
 
@@ -107,7 +107,7 @@ func TestNothingToServe(t *testing.T) {
 		"PRAGMA user_version = 1":       "the sources have no tables",
 		"CREATE TABLE log (rowid text)": `The table "log" of main is left out: it has no primary key`,
 	} {
-		_, err := infer.Schema(t.Context(), []infer.Source{{Name: "main", Describer: create(t, "sqlite", script)}})
+		_, err := infer.Schema(t.Context(), []infer.Source{{Name: "main", Describer: create(t, "sqlite", script)}}, infer.Options{})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", script, err, want)
 		}
@@ -129,7 +129,7 @@ func TestCancellationGivesNoHalfSchema(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	db := create(t, "sqlite", "CREATE TABLE events (id integer PRIMARY KEY, at DATETIME)")
-	if sdl, err := infer.Schema(ctx, []infer.Source{{Name: "main", Describer: cancelling{db, cancel}}}); !errors.Is(err, context.Canceled) {
+	if sdl, err := infer.Schema(ctx, []infer.Source{{Name: "main", Describer: cancelling{db, cancel}}}, infer.Options{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %q, %v", sdl, err)
 	}
 }
@@ -153,7 +153,7 @@ func BenchmarkStart(b *testing.B) {
 			db := testdb.New(b, engine)
 			db.Exec(b, manyTables(500))
 			for b.Loop() {
-				inferAndCheck(b, map[string]testsource.Database{"main": testsource.Open(b, db)})
+				inferAndCheck(b, map[string]testsource.Database{"main": testsource.Open(b, db)}, infer.Options{})
 			}
 		})
 	}

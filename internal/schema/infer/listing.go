@@ -21,8 +21,8 @@ type listing struct {
 	// scan is true if no index finds the rows, and remedy then says what would.
 	scan   bool
 	remedy string
-	// sort names the enum of the orders, which the first listing to need it prints.
-	sort     string
+	// sort is the enum of the orders, or nil. The first listing to need it prints it.
+	sort     *sortEnum
 	ownsSort bool
 }
 

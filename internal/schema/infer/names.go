@@ -116,29 +116,3 @@ func (s *schema) enum(t *table, c *column, known map[string]*enum) *enum {
 	}
 	return known[id]
 }
-
-// nameSorts names the sort enums of nested connections, which share one where their orders are the same.
-func (s *schema) nameSorts() {
-	known := map[string]string{}
-	id := func(l *listing) string {
-		return fmt.Sprintf("%s %q", l.table.noun.pascal(), mapped(l.shown(), order.by))
-	}
-	for _, t := range s.tables {
-		if t.all.sorted() {
-			t.all.sort, t.all.ownsSort = t.noun.pascal()+"Sort", true
-			known[id(t.all)] = t.all.sort
-		}
-	}
-	for _, t := range s.tables {
-		for _, r := range t.relations {
-			if l := r.listing; l != nil && l.sorted() {
-				if l.ownsSort = known[id(l)] == ""; l.ownsSort {
-					free := func(w words) bool { return !s.types[w.pascal()] && !s.types[w.pascal()+"Input"] }
-					name := first(free, t.noun.plus(split(r.name)...).plus("sort")).pascal()
-					known[id(l)], s.types[name], s.types[name+"Input"] = name, true, true
-				}
-				l.sort = known[id(l)]
-			}
-		}
-	}
-}

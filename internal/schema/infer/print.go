@@ -82,6 +82,10 @@ func (s *schema) print() string {
 	}
 	p.root(s)
 	for _, t := range s.tables {
+		p.line("")
+		if !t.link && !s.Unindexed {
+			p.lacking(t)
+		}
 		p.object(t)
 		if !t.link {
 			p.filter(t)
@@ -122,22 +126,23 @@ func (p *printer) root(s *schema) {
 	p.line("}")
 }
 
-// connection offers the filter under a parent only if an index has more columns than the parent's.
 func (p *printer) connection(name string, l *listing, relation string) {
 	if l.scan {
 		p.comment("  ", "No index finds these rows in order, so each page scans."+when(l.remedy != "", " Remedy: "+l.remedy))
 	}
 	node := l.table.noun.pascal()
-	filtered := (l.front == nil || l.sorted()) && len(l.table.filters()) > 0
-	p.line("  %s%s: %sConnection!%s%s", name, when(filtered, "(filter: "+node+"Filter)"), node,
-		directive("paginate", "sort", when(l.sorted(), quote(l.sort)), "scan", when(l.scan, "true")), relation)
+	sort := ""
+	if l.sort != nil {
+		sort = quote(l.sort.name)
+	}
+	p.line("  %s%s: %sConnection!%s%s", name, when(l.table.filterable, "(filter: "+l.table.filterName()+")"), node,
+		directive("paginate", "sort", sort, "scan", when(l.scan, "true")), relation)
 }
 
 // oftenText matches the binary types in which applications on MySQL, such as MediaWiki, keep text.
 var oftenText = regexp.MustCompile(`^(varbinary\(|tinyblob$|mediumblob$)`)
 
 func (p *printer) object(t *table) {
-	p.line("")
 	if t.link {
 		p.comment("", "A link table. With every field hidden, it is not in the public schema.")
 	}
@@ -197,31 +202,43 @@ func (c *column) scalar() string {
 }
 
 func (p *printer) filter(t *table) {
-	filters := t.filters()
-	if len(filters) == 0 {
+	if !t.filterable {
 		return
 	}
-	p.line("\ninput %sFilter {", t.noun.pascal())
-	for _, f := range filters {
-		scalar := f.column.scalar()
-		if f.op == connection.In {
-			scalar = "[" + scalar + "!]"
-		}
-		p.line("  %s: %s%s", f.name, scalar,
-			directive("filter", "field", when(f.name != f.column.field, quote(f.column.field)), "op", when(f.op != connection.Eq, string(f.op))))
+	p.line("\ninput %s {", t.filterName())
+	for _, f := range t.filters {
+		p.line("  %s: %s%s", f.name, f.typ,
+			directive("filter", "field", when(f.name != f.field, quote(f.field)), "op", when(f.op != string(connection.Eq), f.op)))
 	}
 	p.line("}")
+}
+
+// lacking says which fields would have a sort and a filter with --unindexed.
+func (p *printer) lacking(t *table) {
+	columns := slices.DeleteFunc(t.unindexed(), func(c *column) bool { return c.foreign }) // its relation has a remedy
+	if len(columns) > 0 {
+		p.comment("", "No index serves a sort or a filter by "+strings.Join(fields(columns), ", ")+". To offer them anyway: riffle init --unindexed")
+	}
 }
 
 func (p *printer) sort(l *listing) {
 	if !l.ownsSort {
 		return
 	}
-	p.line("\nenum %s {", l.sort)
+	p.line("\nenum %s {", l.sort.name)
 	taken := names{}
-	for _, o := range l.shown() {
+	name := func(o order) string {
 		parts := mapped(o, func(k orderKey) string { return k.field + when(k.Descending, " desc") })
-		p.line("  %s%s", taken.take(words.upper, split(strings.Join(parts, " then "))), directive("sort", "by", o.by()))
+		return taken.take(words.upper, split(strings.Join(parts, " then ")))
+	}
+	if len(l.sort.indexed) == 0 {
+		p.line("  %s%s", name(order{}.total(l.table)), directive("sort", "key", "true"))
+	}
+	for _, o := range l.sort.indexed {
+		p.line("  %s%s", name(o), directive("sort", "by", o.by()))
+	}
+	for _, o := range l.sort.scanned {
+		p.line("  %s%s", name(o), directive("sort", "by", o.by(), "scan", "true"))
 	}
 	p.line("}")
 }

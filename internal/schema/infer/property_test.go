@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/riffle-graphql/riffle/internal/schema/infer"
 	"github.com/riffle-graphql/riffle/internal/testing/testkit"
 	"github.com/riffle-graphql/riffle/internal/testing/testsource"
 )
@@ -15,11 +16,12 @@ import (
 var (
 	tableNames = []string{
 		"user", "users", "User_", "user2", "user_rows", "user_sort", "user_sort_input", "user_filters", "user_edges", "user_connections",
-		"user_users_sort", "node", "query", "date", "filter_ops", "sort_directions", "news", "news_by_row_id", "9", "é", "?", "children",
+		"user_users_sort", "node", "query", "date", "filter_ops", "sort_directions", "news", "news_by_row_id", "9", "é", "?", "children", "user_nested_sort", "and",
 	}
 	columnNames = []string{
 		"id", "_id", "row_id", "rowId", "user", "user_id", "userId", "users", "parent_id", "children", "name", "name_from", "nameTo",
 		"first", "filter", "order_by", "desc", "true", "__typename", "9", "é", "?", "a\"\n#", "password", "api_key",
+		"and", "or", "not", "not_id", "any_of", "name_contains",
 	}
 	columnTypes = []string{"INTEGER", "INTEGER", "INTEGER NOT NULL", "TEXT NOT NULL", "TEXT", "DATETIME", "BOOLEAN", "BLOB", "JSON", "UUID", ""}
 )
@@ -76,7 +78,12 @@ func TestMain(m *testing.M) {
 func TestAnyDatabasePassesItsCheckAndKeepsItsSecrets(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		script := randomScript(r)
-		sdl, loaded := inferAndCheck(r, map[string]testsource.Database{"main": create(t, "sqlite", script)})
+		databases := map[string]testsource.Database{"main": create(t, "sqlite", script)}
+		_, plain := inferAndCheck(r, databases, infer.Options{})
+		sdl, loaded := inferAndCheck(r, databases, infer.Options{Unindexed: true})
+		if lost := lostFrom(plain, loaded); len(lost) > 0 {
+			r.Fatalf("--unindexed changes %q in:\n%s", lost, sdl)
+		}
 		for _, typ := range loaded.Model().Types {
 			for _, f := range typ.Fields {
 				// A relation may start from a secret, but nothing that a client sees or gives may reach one.

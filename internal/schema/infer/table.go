@@ -32,6 +32,9 @@ type table struct {
 	// all is the root connection. link is true of a table that only joins two others, and has none.
 	all  *listing
 	link bool
+	// filters are the fields of its filter input, which it has if it is filterable.
+	filters    []filter
+	filterable bool
 }
 
 type column struct {

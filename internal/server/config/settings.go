@@ -5,17 +5,18 @@ type Group uint
 
 // The groups.
 const (
-	Schema  Group = 1 << iota // schema, federation
-	Sources                   // source, source-timeout
-	Indexes                   // missing-index
-	Cursors                   // cursor-ttl, RIFFLE_CURSOR_KEYS
-	Queries                   // max-cost, max-list, max-reply
-	Cost                      // max-cost alone
-	Server                    // listening, callers and the other limits; RIFFLE_JWT_SECRET
-	Logging                   // log-format, log-level
-	Demo                      // no setting of its own; explain is on unless it is set
+	Schema    Group = 1 << iota // schema, federation
+	Sources                     // source, source-timeout
+	Indexes                     // missing-index
+	Cursors                     // cursor-ttl, RIFFLE_CURSOR_KEYS
+	Queries                     // max-cost, max-list, max-reply
+	Cost                        // max-cost alone
+	Server                      // listening, callers and the other limits; RIFFLE_JWT_SECRET
+	Logging                     // log-format, log-level
+	Inference                   // unindexed
+	Demo                        // no setting of its own; explain is on unless it is set
 
-	All = Schema | Sources | Indexes | Cursors | Queries | Server | Logging
+	All = Schema | Sources | Indexes | Cursors | Queries | Server | Logging | Inference
 )
 
 // setting is one flag, and the key of the same meaning in the file.
@@ -61,6 +62,7 @@ func (c *Config) sections() []section {
 			{Sources, sourceFlag, "", "a database or service, as `NAME=URL`", value{set: c.setSource, list: true, plural: true}},
 			{Sources, "source-timeout", "2s", "longest `TIME` to wait for a source", timeout(&c.SourceTimeout)},
 			{Indexes, "missing-index", Refuse, "`ACTION` on an order that no index serves: refuse or warn", choice(&c.MissingIndex, Refuse, Warn)},
+			{Inference, "unindexed", "false", "in an inferred schema, also offer the sorts and filters that no index serves", toggle(&c.Unindexed)},
 			{Server, "start-degraded", "false", "start even if a source cannot be reached", toggle(&c.StartDegraded)},
 			{Cursors, "cursor-ttl", "0", "cursors expire after one to two times this `TIME`; 0 is never", duration(&c.CursorTTL)},
 		}},

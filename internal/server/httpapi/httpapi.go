@@ -41,6 +41,8 @@ type Options struct {
 	WithClaims func(ctx context.Context, claims map[string]any) context.Context
 	// Ready reports whether queries can be answered. /readyz shows only a *connection.Error's message.
 	Ready func(ctx context.Context) error
+	// Hint, if set, returns what to add to the message of an error in a document, or "".
+	Hint func(message string) string
 	// Examples are the tabs that GraphiQL opens on.
 	Examples []graphiql.Example
 }

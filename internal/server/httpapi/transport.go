@@ -156,7 +156,7 @@ func (t *transport) run(ctx context.Context, r *http.Request, p *parameters, exe
 	case ctx.Err() != nil:
 		return clientLeft()
 	case errs != nil:
-		return rejected(r, errs...)
+		return rejected(r, t.withHints(errs)...)
 	case budget.From(ctx).Charge(doc.Size) != nil: // the cache may drop it while the request runs
 		return clientLeft()
 	}
