@@ -46,7 +46,7 @@ func (k *checker) noteTest(note Verdict, use filterUse, tested inputUse) {
 			}
 		case !canSeek:
 		case use.OfLink:
-			k.noteIndex(note, t, slices.Concat(use.target.Through.Match, field.Slots))
+			k.noteLink(note, t, use.target.Through.Match, field)
 		case len(tested.path) > 0 || isEquality && onlyScans(use.list):
 			k.noteIndex(note, t, field.Slots)
 		case tested.inOr && !isEquality:
@@ -72,11 +72,20 @@ func (k *checker) noteBranch(note Verdict, list *model.Field, t *tableFacts, fie
 	if list.Target.Through != nil || !k.isNew(t, list.Path()+" by "+field.Name) {
 		return
 	}
-	for _, read := range k.binder.Page(list, &model.Sort{}, nil).Rows {
+	for _, read := range k.binder.Page(list, &model.Sort{}).Rows {
 		if k.factsOf(read) == t {
 			read.Query.Order = []connection.Key{{Column: t.typ.Columns[t.typ.RawSlot(field.Slots[0])]}}
 			k.add(trial{Verdict: note, purpose: forNote, sorted: true, facts: t, matched: t, query: read.Query})
 		}
+	}
+}
+
+// noteLink tries a filter by a field of a link. An index must hold that field next, after the parent's key.
+func (k *checker) noteLink(note Verdict, t *tableFacts, match []int, field *model.Field) {
+	if k.isNew(t, fmt.Sprint(match, " by ", field.Name)) {
+		by := connection.Key{Column: t.typ.Columns[t.typ.RawSlot(field.Slots[0])]}
+		q := &connection.Query{Table: t.table.Name, Match: t.typ.ColumnsAt(match), Order: []connection.Key{by}}
+		k.add(trial{Verdict: note, purpose: forNote, sorted: true, facts: t, matched: t, query: q})
 	}
 }
 

@@ -59,10 +59,8 @@ func fixedColumns(list *model.Field, read bind.Read) []string {
 	if list.Target.Through == nil {
 		columns = slices.Clone(read.Query.Match)
 	}
-	for _, filter := range list.Connection.Input.Filters {
-		field := read.Type.Field(filter.Field)
-		isRequired := list.Definition.Arguments.ForName(filter.Name).Type.NonNull
-		if isRequired && field != nil && filter.Op == connection.Eq && len(filter.Steps) == 0 {
+	for _, filter := range requiredFilters(list) {
+		if field := read.Type.Field(filter.Field); field != nil {
 			columns = append(columns, read.Type.ColumnsAt(field.Slots)...)
 		}
 	}

@@ -32,6 +32,8 @@ type trial struct {
 	at             *ast.Position
 	// query is nil if the verdict is known without one.
 	query *connection.Query
+	// required is the query with the filters that a client must give, if there are any.
+	required *connection.Query
 	// sorted is true if the order is more than the key, and scan if the schema accepts that no index serves it.
 	sorted, scan bool
 
@@ -96,7 +98,7 @@ func (k *checker) queueLookup(f *model.Field, tables []*tableFacts) {
 
 // queuePages queues the trials of a connection, on those of its tables that can be read.
 func (k *checker) queuePages(f *model.Field, tables []*tableFacts) {
-	plain := k.binder.Page(f, &model.Sort{}, nil)
+	plain := k.binder.Page(f, &model.Sort{})
 	if !k.checkServed(f.Definition.Position, f.Path(), plain) {
 		return
 	}
@@ -128,12 +130,22 @@ func (k *checker) queuePages(f *model.Field, tables []*tableFacts) {
 // queueOrder queues the trials of one order: by itself, and in a thorough check with each EQ or IN filter.
 // An order that may scan is not tried with filters, since each would only repeat its verdict.
 func (k *checker) queueOrder(f *model.Field, sort *model.Sort, tables []*tableFacts) {
-	reads := k.binder.Page(f, sort, nil)
+	reads := k.binder.Page(f, sort)
 	if len(tables) == 0 || !k.checkServed(sort.Position, "the order "+cmp.Or(sort.Name, keyOrder), reads) {
 		return
 	}
 	t := trial{Verdict: Verdict{Order: cmp.Or(sort.Name, keyOrder)}, purpose: forOrder, sorted: len(sort.Keys) > 0, scan: sort.Scan}
+	start, required := len(k.trials), requiredFilters(f)
 	k.addReads(t, f, reads.Rows, tables)
+	if len(required) > 0 && f.Target.Via == nil {
+		for _, read := range k.binder.Page(f, sort, required...).Rows {
+			for _, queued := range k.trials[start:] {
+				if queued.facts == k.factsOf(read) {
+					queued.required = read.Query
+				}
+			}
+		}
+	}
 	if !k.Thorough || sort.Scan {
 		return
 	}
@@ -141,9 +153,21 @@ func (k *checker) queueOrder(f *model.Field, sort *model.Sort, tables []*tableFa
 	for _, filter := range f.Connection.Filters {
 		if filter.Field != model.TypeName && (filter.Op == connection.Eq || filter.Op == connection.In) {
 			t.purpose, t.Filter = forFilter, filter.Field
-			k.addReads(t, f, k.binder.Page(f, sort, filter).Rows, described)
+			given := required
+			if !slices.Contains(required, filter) {
+				given = append(slices.Clip(required), filter)
+			}
+			k.addReads(t, f, k.binder.Page(f, sort, given...).Rows, described)
 		}
 	}
+}
+
+// requiredFilters returns the EQ filters of a row's own fields that every request has a value for.
+func requiredFilters(list *model.Field) []*model.Filter {
+	return slices.DeleteFunc(slices.Clone(list.Connection.Input.Filters), func(filter *model.Filter) bool {
+		isRequired := list.Definition.Arguments.ForName(filter.Name).Type.NonNull
+		return !isRequired || filter.Op != connection.Eq || len(filter.Steps) > 0 || filter.OfLink
+	})
 }
 
 // canSort is false if a derived key of an order has been reported as wrong.

@@ -89,6 +89,16 @@ func (k *checker) judge(ctx context.Context) {
 }
 
 func (t *trial) explain(ctx context.Context) {
+	// A required filter can only help the verdict. If no index serves it, that is a note, as for any filter.
+	if t.required != nil {
+		narrowed := *t
+		narrowed.query, narrowed.required = t.required, nil
+		narrowed.explain(ctx)
+		if narrowed.Status == Indexed {
+			t.Verdict, t.warning = narrowed.Verdict, narrowed.warning
+			return
+		}
+	}
 	q := t.explainable()
 	plan, err := t.facts.describer.Explain(ctx, q)
 	if err != nil {
@@ -141,10 +151,17 @@ func (t *trial) status(plan connection.Plan) Status {
 		return Unknown
 	case plan.Index == "":
 		return Missing
-	case plan.Front && (!t.sorted || plan.Keys > 0 || t.query.Through != nil), !t.sorted && t.narrows():
+	case plan.Front && (!t.sorted || plan.Keys > 0 || t.sortsLinkedRows()), !t.sorted && t.narrows():
 		return Prefix
 	}
 	return Missing
+}
+
+// sortsLinkedRows reports whether a many-to-many goes by a column of its rows. No index of the link can serve that,
+// so finding the parent's links is the best that can be done.
+func (t *trial) sortsLinkedRows() bool {
+	_, byLink := t.query.Order[0].Column.Derived.(*connection.Linked)
+	return t.query.Through != nil && !byLink
 }
 
 // narrows reports whether an index starts with one of the columns in front. An index on the order alone does

@@ -41,10 +41,10 @@ type Reads struct {
 // anyValue stands for a claim, a key, or the value of a filter.
 var anyValue = connection.IntValue(0)
 
-// Page returns the reads of a connection in one of its orders. If filter is not nil, a client has given it a value.
-func (t Trial) Page(f *model.Field, sort *model.Sort, filter *model.Filter) Reads {
+// Page returns the reads of a connection in one of its orders. A client has given the filters values.
+func (t Trial) Page(f *model.Field, sort *model.Sort, filters ...*model.Filter) Reads {
 	n := t.narrower(f.Target)
-	if filter != nil {
+	for _, filter := range filters {
 		n.filter(withPlaceholder(filter))
 	}
 	n.where(f.Connection.Where)
