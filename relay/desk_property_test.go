@@ -13,7 +13,7 @@ import (
 	"github.com/riffle-graphql/riffle/internal/testing/testkit"
 )
 
-var deskEngines = []string{"memory"}
+var deskEngines = []string{"memory", "sqlite", "postgres", "mysql"}
 
 // TestTheDeskRepliesAsItsOracle compares whole replies with those of a naive executor. The oracle is given only
 // the rows and the fields that the caller may see, so any that steered a filter, an order or a count would show.
@@ -25,7 +25,7 @@ func TestTheDeskRepliesAsItsOracle(t *testing.T) {
 		t.Run(engine, func(t *testing.T) {
 			d := rows.on(t, engine)
 			ways := deskWays
-			if engine == "postgres" || engine == "mysql" {
+			if engine != "sqlite" {
 				ways = ways[:1] // an application sends a source the same reads
 			}
 			d.each(t, ways, func(t *testing.T, s *server) {

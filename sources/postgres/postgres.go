@@ -59,7 +59,7 @@ func New(connections *pgxpool.Pool) *Source {
 
 // Capabilities implements [connection.Capable].
 func (s *Source) Capabilities() (connection.Source, []connection.Capability) {
-	return s, sqlsource.Capabilities()
+	return s, append(sqlsource.Capabilities(), connection.CanEstimate)
 }
 
 // Fetch implements [connection.Source]. It reads again if its connection is lost, or a standby cancels it.

@@ -72,6 +72,9 @@ func (s *Source) renewTables(ctx context.Context, names []string) error {
 }
 
 func (s *Source) fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
+	if slices.ContainsFunc(reads, asksForEstimate) {
+		return s.fetchWithEstimates(ctx, reads)
+	}
 	if err := s.watchReads(ctx, reads); err != nil {
 		return nil, err
 	}
