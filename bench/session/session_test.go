@@ -55,11 +55,13 @@ type side struct {
 	server *systemtest.Server
 	// application is the application_name of its connections.
 	application string
-	took, cpu   time.Duration
+	took        time.Duration
+	// These are CPU times.
+	riffle, postgres time.Duration
 }
 
 // BenchmarkPage has eight clients ask for the first 50 notes of 100 users in turn. An iteration is a turn of each server.
-// Besides the rates, it gives the CPU time of Riffle and PostgreSQL together, which other work on the machine disturbs less.
+// Besides the rates, it gives the CPU time of a page in Riffle and in PostgreSQL, which other work on the machine disturbs less.
 func BenchmarkPage(b *testing.B) {
 	db := testdb.Postgres(b)
 	db.Exec(b, tables)
@@ -74,19 +76,23 @@ func BenchmarkPage(b *testing.B) {
 	session.load(b, client, tokens)
 	for b.Loop() {
 		for _, s := range []*side{restrict, session} {
-			cpu, start := s.cpuTime(b, db), time.Now()
+			riffle, postgres := s.cpuTimes(b, db)
+			start := time.Now()
 			s.load(b, client, tokens)
 			s.took += time.Since(start)
-			s.cpu += s.cpuTime(b, db) - cpu
+			riffleNow, postgresNow := s.cpuTimes(b, db)
+			s.riffle += riffleNow - riffle
+			s.postgres += postgresNow - postgres
 		}
 	}
 	pages := float64(b.N * turn)
 	for _, s := range []*side{restrict, session} {
 		b.ReportMetric(pages/s.took.Seconds(), s.application+"-pages/s")
-		b.ReportMetric(float64(s.cpu.Microseconds())/pages, s.application+"-cpu-µs")
+		b.ReportMetric(float64(s.riffle.Microseconds())/pages, s.application+"-riffle-µs")
+		b.ReportMetric(float64(s.postgres.Microseconds())/pages, s.application+"-postgres-µs")
 	}
 	b.ReportMetric(100*restrict.took.Seconds()/session.took.Seconds(), "%-of-rate")
-	b.ReportMetric(100*restrict.cpu.Seconds()/session.cpu.Seconds(), "%-by-cpu")
+	b.ReportMetric(100*float64(restrict.riffle+restrict.postgres)/float64(session.riffle+session.postgres), "%-by-cpu")
 	b.ReportMetric(0, "ns/op")
 }
 
@@ -154,11 +160,16 @@ func get(client *http.Client, address, token string, into io.Writer) error {
 	return err
 }
 
-// cpuTime returns what the server and its PostgreSQL processes have used so far. It needs Linux.
-func (s *side) cpuTime(b *testing.B, db *testdb.DB) (total time.Duration) {
+// cpuTimes returns what the server and its PostgreSQL processes have used so far.
+func (s *side) cpuTimes(b *testing.B, db *testdb.DB) (riffle, postgres time.Duration) {
 	var backends string
 	systemtest.Must(b, db.SQL.QueryRow("SELECT string_agg(pid::text, ' ') FROM pg_stat_activity WHERE application_name = $1", s.application).Scan(&backends))
-	for _, pid := range append(strings.Fields(backends), strconv.Itoa(s.server.PID())) {
+	return cpuTime(b, strconv.Itoa(s.server.PID())), cpuTime(b, strings.Fields(backends)...)
+}
+
+// cpuTime needs Linux.
+func cpuTime(b *testing.B, pids ...string) (total time.Duration) {
+	for _, pid := range pids {
 		threads, _ := filepath.Glob("/proc/" + pid + "/task/*/schedstat") // the pattern is valid
 		for _, thread := range threads {
 			var nanoseconds time.Duration
