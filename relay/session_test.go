@@ -2,7 +2,9 @@ package relay_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/export"
 	"github.com/riffle-graphql/riffle/internal/testing/testapp"
 	"github.com/riffle-graphql/riffle/internal/testing/testapp/graph"
 	"github.com/riffle-graphql/riffle/internal/testing/testdb"
@@ -228,6 +231,65 @@ func TestCursorsAreBoundToTheSession(t *testing.T) {
 	s.ask(t, `{ posts { totalCount } }`).refused(t, connection.Unauthenticated)
 	s.ask(t, `{ reviews(author: 1) { totalCount } }`).refused(t, connection.Unauthenticated)
 	equal(t, s.ask(t, `{ reviews { totalCount } }`).at(t, "reviews.totalCount"), "24")
+}
+
+// Reviews are restricted along a path into the source with the session.
+const ruledBlogSchema = `
+type Query {
+  posts: PostConnection @paginate(sort: "PostSort")
+  people(name: String @filter): PersonConnection @paginate
+  reviews: ReviewConnection @paginate
+}
+enum PostSort { N @sort(by: "n")  AUTHOR @sort(by: "author.name", scan: true) }
+type Person @rows(source: "main", table: "people") @restrict(public: true) {
+  n: Int! @column(name: "id")
+  name: String @restrict(where: "id = :sub OR 'staff' IN (:groups)")
+  drafts: Int! @column(sql: "(SELECT count(*)::integer FROM drafts d WHERE d.author_id = people.id AND d.author_id = :sub)")
+  followers: FollowConnection! @hidden @paginate @relation(to: "followeeId")
+}
+type Follow @rows(source: "main", table: "follows", keyColumns: ["follower_id", "followee_id"]) @restrict(where: "false") {
+  followerId: Int!  followeeId: Int!
+}
+type Post @rows(source: "main", table: "posts") @restrict(field: "author.followers.followerId", claim: "sub") {
+  n: Int! @column(name: "id")  authorId: Int!  author: Person @relation(from: "authorId")
+}
+type Review @rows(source: "far", table: "reviews") @restrict(field: "post.authorId", claim: "authors") {
+  n: Int! @column(name: "id")  postId: Int!  post: Post @relation(from: "postId")
+}`
+
+func TestRulesAndPoliciesBothApply(t *testing.T) {
+	onEachRoute(t, func(t *testing.T, b blog, route *testdb.DB) {
+		b.Exec(t, "CREATE INDEX ON follows (followee_id, follower_id)")
+		sources := blogSources(t, withSession(t, route, b.session()))
+		s := serveSDL(t, ruledBlogSchema, sources)
+		first := claims{"role": b.member, "sub": 1, "authors": []int{1, 2}}
+		staff := claims{"role": b.member, "sub": 2, "authors": 1, "groups": []string{"sales", "staff"}}
+		sees := func(caller claims, query, path, want string) {
+			t.Helper()
+			equal(t, s.askAs(relay.WithClaims(t.Context(), caller), t, query).at(t, path), want)
+		}
+		// 1 follows 2 and 3. The policies hide the person 3, and the posts of 2 that are not open.
+		sees(first, `{ posts { nodes { n } } }`, "posts.nodes.n", "9 21")
+		sees(staff, `{ posts(orderBy: {field: AUTHOR}) { nodes { n } } }`, "posts.nodes.n", "12 24 3 15")
+		sees(first, `{ people { nodes { name } } }`, "people.nodes.name", "p1 <nil> <nil>")
+		sees(staff, `{ people { nodes { name } } }`, "people.nodes.name", "p1 p2 p4")
+		sees(first, `{ people(name: "p2") { totalCount } }`, "people.totalCount", "0")
+		sees(staff, `{ people { nodes { drafts } } }`, "people.nodes.drafts", "0 1 0")
+		sees(first, `{ reviews { nodes { n } } }`, "reviews.nodes.n", "4 8 9 12 16 20 21 24")
+		sees(staff, `{ reviews { nodes { n } } }`, "reviews.nodes.n", "12 24")
+
+		loaded, err := catalog.Load([]catalog.File{{Name: "schema.graphqls", Text: ruledBlogSchema}}, catalog.Options{})
+		check(t, err)
+		job := export.Job{Catalog: loaded, Sources: sources, Connection: "reviews", Checkpoint: filepath.Join(t.TempDir(), "reviews"), Claims: staff}
+		var exported []export.Row
+		check(t, job.Run(t.Context(), func(_ context.Context, batch export.Batch) error {
+			exported = append(exported, batch.Rows...)
+			return nil
+		}))
+		text, err := json.Marshal(exported)
+		check(t, err)
+		equal(t, string(text), `[{"n":12,"postId":12},{"n":24,"postId":24}]`)
+	})
 }
 
 func TestASessionGivesNoEstimate(t *testing.T) {

@@ -1,4 +1,4 @@
-// Package session compares a page under row-level security with the same page under @restrict. See docs/access.md.
+// Package session compares a page under row-level security with the same page under @restrict. See docs/performance.md.
 //
 //	go test ./bench/session -run '^$' -bench . -benchtime 20x
 package session

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/caller"
 	"github.com/riffle-graphql/riffle/sources/internal/rounding"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlclause"
 )
@@ -292,7 +293,7 @@ func (r *resolver) tryClause(t *Table, read sqlclause.Clause, columns string, ro
 		w.SQL(" IS NULL")
 	}
 	w.SQL(" LIMIT 0)", columns)
-	return r.engine.Run(r.ctx, []Statement{{SQL: string(w.sql), Args: w.args, Row: row}})
+	return r.engine.Run(caller.Describing(r.ctx), []Statement{{SQL: string(w.sql), Args: w.args, Row: row}})
 }
 
 func (r *resolver) parameterTypes(t *Table, read sqlclause.Clause) ([]*Column, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/riffle-graphql/riffle/internal/query/caller"
 	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 	"github.com/riffle-graphql/riffle/sources/postgres"
+	"github.com/riffle-graphql/riffle/sources/sourcetest"
 )
 
 func withSession(t *testing.T, source *postgres.Source, session postgres.Session) *postgres.Source {
@@ -24,8 +26,51 @@ func withSession(t *testing.T, source *postgres.Source, session postgres.Session
 	return asCaller
 }
 
+func callerOf(s connection.Source, claims map[string]any) *caller.Identity {
+	return caller.SessionsOf(map[string]connection.Source{"main": s}).Caller(claims)
+}
+
 func readingAs(s connection.Source, claims map[string]any) connection.Source {
-	return caller.SessionsOf(map[string]connection.Source{"main": s}).Caller(claims).Reading(s)
+	return callerOf(s, claims).Reading(s)
+}
+
+// asReader returns a source whose login role has no privileges, and whose callers may read every table.
+func asReader(t *testing.T, db *testdb.DB) *postgres.Source {
+	reader := db.Role(t, "reader", "")
+	db.Exec(t, "GRANT SELECT ON ALL TABLES IN SCHEMA public TO "+reader)
+	return withSession(t, open(t, db.Login(t, reader)).(*postgres.Source), postgres.Session{"role": {Default: reader}, "app.id": {Claim: "sub"}})
+}
+
+func TestTheKitPassesUnderASession(t *testing.T) {
+	t.Parallel()
+	db := testdb.Postgres(t)
+	loadKit(t, db, true)
+	s := asReader(t, db)
+	must(t, sourcetest.Check(callerOf(s, nil).Into(t.Context()), s))
+}
+
+func TestADeepPageSeeksUnderAPolicy(t *testing.T) {
+	t.Parallel()
+	db := testdb.Postgres(t)
+	db.Exec(t, `CREATE TABLE notes (id integer PRIMARY KEY, owner integer NOT NULL, room integer NOT NULL, at timestamptz NOT NULL);
+		INSERT INTO notes SELECT i, i % 4, i % 3, to_timestamp(i / 10) FROM generate_series(1, 20000) i;
+		CREATE INDEX ON notes (at, id); CREATE INDEX ON notes (owner, at, id); CREATE INDEX ON notes (owner, room, at, id); CREATE INDEX ON notes (room, at, id); ANALYZE;
+		ALTER TABLE notes ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON notes USING (owner = (SELECT current_setting('app.id')::integer));
+		CREATE VIEW work AS SELECT sum(pg_stat_get_xact_tuples_returned(oid))::bigint AS n
+			FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'i')`)
+	s := asReader(t, db)
+	snapshot, release, err := s.Snapshot(callerOf(s, map[string]any{"sub": 1}).Into(t.Context()))
+	must(t, err)
+	defer release()
+	total := read{Query: &query{Table: "work", Columns: columns("n")}, Limit: 1}
+	m := meter{Source: snapshot, work: func() int { return int(fetch(t, snapshot, total)[0][0].Int()) }}
+	after := bound{Values: values(connection.TimeValue(time.Unix(1000, 0)), integer(10_005))}
+	for _, filter := range [][]connection.Condition{nil, where("room", connection.Eq, integer(2))} {
+		page := read{Query: &query{Table: "notes", Order: orderBy("at, id"), Where: filter}, After: after, Limit: 21}
+		if rows := m.worst(t, page); rows > 100 {
+			t.Errorf("a page of 21 under %v read %d rows", filter, rows)
+		}
+	}
 }
 
 func TestAFetchUnderASessionIsOneRoundTrip(t *testing.T) {
