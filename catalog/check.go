@@ -31,6 +31,8 @@ type Report struct {
 	Errors   Problems  `json:"errors"`
 	Warnings Problems  `json:"warnings"`
 	Verdicts []Verdict `json:"verdicts"`
+	// Triggers is filled by a thorough check.
+	Triggers []Triggers `json:"triggers,omitempty"`
 }
 
 // parallelChecks hides the round trips to a distant database.
@@ -70,11 +72,12 @@ func (c *Catalog) Check(ctx context.Context, sources map[string]connection.Sourc
 			k.noteRules(t)
 		}
 		k.noteFilters(filters)
+		k.checkLogs(ctx, c.model)
 	}
 	k.judge(ctx)
 	k.checkReadModels(ctx, c.model)
 	// Empty lists, so that the JSON form has no nulls.
-	return &Report{append(Problems{}, k.Errors.sorted()...), append(Problems{}, k.Warnings.sorted()...), append([]Verdict{}, k.Verdicts...)}
+	return &Report{append(Problems{}, k.Errors.sorted()...), append(Problems{}, k.Warnings.sorted()...), append([]Verdict{}, k.Verdicts...), k.Triggers}
 }
 
 // checker holds the state of one check. Each file named check*.go has one part of its work. trial.go queues the

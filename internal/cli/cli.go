@@ -33,7 +33,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		ExitErrHandler:                  func(context.Context, *cli.Command, error) {},
 		Flags:                           hidden(config.Flags(demoSettings)),
 		Action:                          demo,
-		Commands:                        []*cli.Command{demoCommand(), serveCommand(), initCommand(), checkCommand(), explainCommand(), schemaCommand(), exportCommand()},
+		Commands:                        []*cli.Command{demoCommand(), serveCommand(), initCommand(), checkCommand(), explainCommand(), schemaCommand(), exportCommand(), triggersCommand()},
 	}
 	for _, c := range append([]*cli.Command{root}, root.Commands...) {
 		c.OnUsageError = usageError

@@ -40,8 +40,9 @@ func exportCommand() *cli.Command {
 			&cli.BoolFlag{Name: "restart", Category: run, Usage: "drop the checkpoint, and export from the start"},
 			&cli.BoolFlag{Name: "verify", Category: run, Usage: "read the sources again, and name the batches that have drifted"},
 			&cli.IntFlag{Name: "batch-size", Category: run, Usage: "most `ROWS` between two checkpoints", Value: batch.DefaultSize},
-			&cli.BoolFlag{Name: "follow", Category: run, Usage: "with --into, keep adding the rows that the sources append"},
+			&cli.BoolFlag{Name: "follow", Category: run, Usage: "with --into, keep the read model current"},
 			&cli.DurationFlag{Name: "window", Category: run, Usage: "with --follow, catch rows that commit up to this `TIME` late", Value: 30 * time.Second},
+			&cli.DurationFlag{Name: "repair", Category: run, Usage: "with --follow, also compare all rows with the sources and mend them, every `TIME`", HideDefault: true},
 			&cli.DurationFlag{Name: "interval", Category: run, Usage: "with --follow, the `TIME` between rounds", Value: time.Second},
 		),
 		Action: export,
@@ -55,8 +56,8 @@ type exportOptions struct {
 	format  exportfile.Format
 	into    model.Table
 
-	restart, verify, follow bool
-	window, interval        time.Duration
+	restart, verify, follow  bool
+	window, interval, repair time.Duration
 }
 
 // target names the file or the table. It is empty for standard output.
@@ -71,7 +72,7 @@ func readExportOptions(cmd *cli.Command) (o exportOptions, err error) {
 	o = exportOptions{
 		path: cmd.String("out"), format: exportfile.Format(strings.ToLower(cmd.String("format"))),
 		restart: cmd.Bool("restart"), verify: cmd.Bool("verify"), follow: cmd.Bool("follow"),
-		window: cmd.Duration("window"), interval: cmd.Duration("interval"),
+		window: cmd.Duration("window"), interval: cmd.Duration("interval"), repair: cmd.Duration("repair"),
 		request: batch.Request{
 			Fields:       strings.Fields(strings.Join(cmd.StringSlice("fields"), " ")),
 			Unrestricted: cmd.Bool("unrestricted"), Snapshot: cmd.Bool("snapshot"), Whole: cmd.IsSet("into"), Size: cmd.Int("batch-size"),
@@ -112,10 +113,12 @@ func (o *exportOptions) conflict(cmd *cli.Command) error {
 		return fmt.Errorf("--batch-size is %d; give a size from 1 to %d", o.request.Size, batch.MaxSize)
 	case o.follow && !o.request.Whole:
 		return errors.New("--follow keeps a read model current; give --into SOURCE.TABLE too")
-	case !o.follow && (cmd.IsSet("window") || cmd.IsSet("interval")):
-		return errors.New("--window and --interval are settings of --follow; give that too")
+	case !o.follow && (cmd.IsSet("window") || cmd.IsSet("interval") || cmd.IsSet("repair")):
+		return errors.New("--window, --interval and --repair are settings of --follow; give that too")
 	case o.window < 0 || o.interval <= 0:
 		return errors.New("--window cannot be negative, and --interval must be positive; give times such as 30s and 1s")
+	case cmd.IsSet("repair") && o.repair <= 0:
+		return errors.New("--repair must be positive; give a time such as 1h")
 	case o.verify && o.target() == "":
 		return errors.New("--verify needs the checkpoint of an export; give its --out or --into")
 	case o.verify && (o.restart || o.follow):

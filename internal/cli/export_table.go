@@ -32,26 +32,44 @@ func (e *exporter) toTable(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	switch table.Window = e.window; {
+	table.Window, table.Repair = e.window, e.repair
+	switch {
 	case e.verify:
 		return e.check(func(report func(batch.Drift)) (batch.Progress, error) { return table.Verify(ctx, report) })
 	case !e.follow:
 		return e.progress.end(table.Build(ctx, e.restart, e.progress), e.target())
 	}
-	if err := e.progress.end(table.StartFollowing(ctx, e.restart, e.progress), e.target()); err != nil {
+	return e.followInto(ctx, table, conn.IsClosed)
+}
+
+// followInto keeps a read model current until ctx ends, or until its database is lost.
+func (e *exporter) followInto(ctx context.Context, table *exporttable.Table, lost func() bool) error {
+	caveats, err := table.StartFollowing(ctx, e.restart, e.progress)
+	if err := e.progress.end(err, e.target()); err != nil {
 		return err
 	}
 	e.plan.Close()
-	fmt.Fprintf(e.log, "Following into %s. Updates and deletes need a rebuild.\n", e.target())
+	fmt.Fprintf(e.log, "Following into %s.\n", e.target())
+	for _, caveat := range caveats {
+		fmt.Fprintln(e.log, caveat)
+	}
 	for {
-		switch added, err := table.Follow(ctx); {
+		round, err := table.Follow(ctx)
+		now := time.Now().Format(time.DateTime)
+		switch {
 		case ctx.Err() != nil:
-		case err != nil && (conn.IsClosed() || errors.Is(err, batch.ErrNoResume)):
+			return nil
+		case err != nil && (lost() || errors.Is(err, batch.ErrNoResume)):
 			return err
 		case err != nil:
-			fmt.Fprintf(e.log, "%s This round failed, and the next will make up for it: %v\n", time.Now().Format(time.DateTime), err)
-		case added > 0:
-			fmt.Fprintf(e.log, "%s Added %s.\n", time.Now().Format(time.DateTime), counted(int(added), "row"))
+			fmt.Fprintf(e.log, "%s This round failed, and the next will make up for it: %v\n", now, err)
+		case round.Updated > 0 || round.Removed > 0:
+			fmt.Fprintf(e.log, "%s Added %s, updated %d, and removed %d.\n", now, counted(int(round.Added), "row"), round.Updated, round.Removed)
+		case round.Added > 0:
+			fmt.Fprintf(e.log, "%s Added %s.\n", now, counted(int(round.Added), "row"))
+		}
+		if err == nil && round.Behind {
+			continue
 		}
 		select {
 		case <-ctx.Done():

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -31,6 +32,7 @@ func printReport(out io.Writer, report *catalog.Report, all bool) error {
 	if len(rows) < len(report.Verdicts) {
 		fmt.Fprintf(&text, "%s; --all lists them\n\n", summary(report.Verdicts))
 	}
+	printTriggers(&text, report.Triggers)
 	if all || len(report.Warnings) <= maxWarnings {
 		printProblems(&text, "warning", report.Warnings)
 	} else {
@@ -93,6 +95,20 @@ func summary(verdicts []catalog.Verdict) string {
 		text += "; " + counted(filters, "filter") + " that no index serves"
 	}
 	return text
+}
+
+// printTriggers prints a line for each state that some tables' triggers are in.
+func printTriggers(out io.Writer, triggers []catalog.Triggers) {
+	tables := map[string][]string{}
+	for _, t := range triggers {
+		tables[t.Status] = append(tables[t.Status], t.Source+"."+t.Table)
+	}
+	for _, status := range slices.Sorted(maps.Keys(tables)) {
+		fmt.Fprintf(out, "change log, %s: %s\n", status, strings.Join(tables[status], ", "))
+	}
+	if len(tables) > 0 {
+		fmt.Fprintln(out)
+	}
 }
 
 func printProblems(out io.Writer, label string, problems catalog.Problems) {

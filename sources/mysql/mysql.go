@@ -17,16 +17,21 @@ import (
 	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/rawsql"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 
 // Source is a [connection.Source], a [connection.Describer] and a [connection.Pinger].
 type Source struct {
 	*core
+	raw
 	server *server
 }
 
-type core = sqlsource.Source
+type (
+	core = sqlsource.Source
+	raw  = rawsql.Handle
+)
 
 // Open returns a source on a read-only pool, which connects when it is first used.
 func Open(_ context.Context, url string) (*Source, error) {
@@ -50,7 +55,8 @@ func Open(_ context.Context, url string) (*Source, error) {
 // other than utf8mb4, each read takes three more.
 func New(db *sql.DB) *Source {
 	s := &server{db: db}
-	return &Source{core: sqlsource.New(dialect, engine{s, db}), server: s}
+	shared := sqlsource.New(dialect, engine{s, db})
+	return &Source{core: shared, raw: rawOf(shared, s), server: s}
 }
 
 // Capabilities implements [connection.Capable].

@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/rawsql"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 
@@ -26,6 +27,7 @@ import (
 type Source struct {
 	*core
 	holder
+	raw
 	pool *pool
 	// callers is nil unless the source has a [Session].
 	callers *callers
@@ -33,7 +35,10 @@ type Source struct {
 	identify func(context.Context) (*identity, error)
 }
 
-type core = sqlsource.Source
+type (
+	core = sqlsource.Source
+	raw  = rawsql.Handle
+)
 
 // Open returns a source on a read-only pool, which connects when it is first used.
 func Open(ctx context.Context, url string) (*Source, error) {
@@ -54,7 +59,8 @@ func Open(ctx context.Context, url string) (*Source, error) {
 // New returns a source on an application's pool. It changes no setting of the pool's sessions.
 func New(connections *pgxpool.Pool) *Source {
 	p := &pool{Pool: connections, neverNamed: connections.Config().ConnConfig.DefaultQueryExecMode != pgx.QueryExecModeCacheStatement}
-	return &Source{core: sqlsource.New(dialect, engine{p}), pool: p}
+	shared := sqlsource.New(dialect, engine{p})
+	return &Source{core: shared, raw: rawsql.HandleOf(sqlsource.Raw(shared, rawsql.PostgreSQL)), pool: p}
 }
 
 // Capabilities implements [connection.Capable].

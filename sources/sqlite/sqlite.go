@@ -16,16 +16,21 @@ import (
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/query/fault"
+	"github.com/riffle-graphql/riffle/internal/query/rawsql"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 
 // Source is a [connection.Source], a [connection.Describer] and a [connection.Pinger].
 type Source struct {
 	*core
+	raw
 	pools *pools
 }
 
-type core = sqlsource.Source
+type (
+	core = sqlsource.Source
+	raw  = rawsql.Handle
+)
 
 // Open returns a source that reads the file at "sqlite:PATH" or "sqlite://PATH". It never writes to
 // the file or creates it, and leaves it to [Source.Ping] to say if it is missing. If another file takes
@@ -49,7 +54,8 @@ func New(db *sql.DB) *Source { return newSource(newPool(db, nil)) }
 func newSource(first *pool) *Source {
 	p := new(pools)
 	p.current.Store(first)
-	return &Source{core: sqlsource.New(dialect, inspector{engine{p}, p.anyRow}), pools: p}
+	shared := sqlsource.New(dialect, inspector{engine{p}, p.anyRow})
+	return &Source{core: shared, raw: rawsql.HandleOf(sqlsource.Raw(shared, rawsql.SQLite)), pools: p}
 }
 
 // Close frees the source's statements, and closes the pool if [Open] made it.

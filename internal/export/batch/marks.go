@@ -3,7 +3,6 @@ package batch
 import (
 	"context"
 	"fmt"
-	"iter"
 	"math"
 
 	"github.com/riffle-graphql/riffle/connection"
@@ -176,34 +175,6 @@ func (p *Plan) between(low, high []Mark) []connection.Narrowing {
 		limit(connection.Lte, top)
 	}
 	return narrow
-}
-
-// Added yields the rows between two sets of marks, in the order of their growing columns. The plan must be
-// Whole, so that its Layout holds for them once they are put in its order of cells.
-func (p *Plan) Added(ctx context.Context, low, high []Mark) iter.Seq2[connection.Edge, error] {
-	return func(yield func(connection.Edge, error) bool) {
-		sort := new(model.Sort)
-		if pin := p.Field.Connection.Pin; pin != "" {
-			sort.Keys = []model.SortKey{{Field: pin}}
-		}
-		growing, err := p.layOut(sort, false, p.sources)
-		if err != nil {
-			yield(connection.Edge{}, err)
-			return
-		}
-		for e, err := range growing.Scan(ctx, connection.Span{Narrow: p.between(low, high)}) {
-			if err == nil {
-				row := make([]connection.Value, len(e.Row))
-				for slot, at := range p.Layout.Parts[e.Part].Cells {
-					row[at] = e.Row[growing.Parts[e.Part].Cells[slot]]
-				}
-				e.Row = row
-			}
-			if !yield(e, err) {
-				return
-			}
-		}
-	}
 }
 
 // Count returns the number of rows in a run, or -1 if a service would have to send them all to say.

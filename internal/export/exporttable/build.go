@@ -67,11 +67,12 @@ func (t *Table) begin(ctx context.Context, restart bool) (h *batch.Header, at ba
 		if at, err = t.progress(ctx, building); err != nil {
 			return nil, at, err
 		}
-		if err := t.plan.Resumes(r.header, at); err != nil {
+		if err := t.plan.Resumes(r.header.Header, at); err != nil {
 			return nil, at, err
 		}
-		return r.header, at, pgx.BeginFunc(ctx, t.conn, func(tx pgx.Tx) error { return t.hideNext(ctx, tx) })
+		return r.header.Header, at, pgx.BeginFunc(ctx, t.conn, func(tx pgx.Tx) error { return t.hideNext(ctx, tx) })
 	}
+	logs := t.presentPositions(ctx)
 	if h, err = t.plan.Start(ctx); err != nil {
 		return nil, at, err
 	}
@@ -83,7 +84,7 @@ func (t *Table) begin(ctx context.Context, restart bool) (h *batch.Header, at ba
 		var b pgx.Batch
 		b.Queue("DELETE FROM "+t.runs+" WHERE name = $1 AND role = $2", t.name, building)
 		b.Queue("DELETE FROM "+t.batches+" WHERE name = $1 AND role = $2", t.name, building)
-		b.Queue("INSERT INTO "+t.runs+" VALUES ($1, $2, $3, 0, NULL)", t.name, building, h)
+		b.Queue("INSERT INTO "+t.runs+" VALUES ($1, $2, $3, 0, NULL)", t.name, building, header{h, logs, time.Now()})
 		if err := tx.SendBatch(ctx, &b).Close(); err != nil {
 			return err
 		}
@@ -151,11 +152,13 @@ func (t *Table) swap(ctx context.Context, tx pgx.Tx) error {
 	} else if built == nil {
 		return errOvertaken
 	}
-	// A table that is followed has rows above the new one's marks, which must not vanish.
-	if old != nil && old.samples != nil && t.followable(ctx) == nil {
-		if _, err := t.catchUp(ctx, tx, t.next, built); err != nil {
+	// A table that is followed has had changes since the new one's rows were read, which must not be undone.
+	for behind := old != nil && old.samples != nil; behind; {
+		round, err := t.catchUp(ctx, tx, t.next, built)
+		if err != nil {
 			return err
 		}
+		behind = round.Behind
 	}
 	var b pgx.Batch
 	b.Queue("DELETE FROM "+t.batches+" WHERE name = $1 AND role = $2", t.name, live)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -12,65 +11,68 @@ import (
 	"github.com/riffle-graphql/riffle/internal/export/batch"
 )
 
-const (
-	// firstRows is how far below its marks each table is read again at first, when there is no older sample.
-	firstRows = 10_000
-	// copySize is how much of a round is held in memory.
-	copySize = 1 << 20
-)
-
-// sample is the marks at a time.
-//
-// Take a row that gets its key at 10:00:00 and commits within a window of 30 s. Marks from before 10:00:00 are
-// not above it. A round reads from the newest sample that was a window old when the round before began, so
-// the first round to begin after the commit still reads from such a sample.
-type sample struct {
-	At    time.Time    `json:"at"`
-	Marks []batch.Mark `json:"marks"`
-}
-
-func (t *Table) followable(ctx context.Context) error {
-	for i, part := range t.plan.Layout.Parts {
-		if marked, err := t.plan.Marked(ctx, i); err != nil {
-			return err
-		} else if !marked {
-			return fmt.Errorf("following needs a field that only grows, and %s has no key of one integer in a database; name such a field with @paginate(pin: …) on %s",
-				part.Type.Name, t.plan.Field.Path())
-		}
-	}
-	return nil
+// Round is what one round of following did.
+type Round struct {
+	Added, Updated, Removed int64
+	// Behind is true if a change log has more to be read at once.
+	Behind bool
 }
 
 // StartFollowing claims the table for [Table.Follow], and builds it if there is none or with restart.
-func (t *Table) StartFollowing(ctx context.Context, restart bool, observer batch.Observer) error {
-	if err := t.followable(ctx); err != nil {
-		return err
+// It returns a sentence on each source table whose changes it will not all see.
+func (t *Table) StartFollowing(ctx context.Context, restart bool, observer batch.Observer) (caveats []string, _ error) {
+	caveats, err := t.followable(ctx)
+	if err != nil {
+		return nil, err
 	}
 	if err := t.claim(ctx, "following"); err != nil {
-		return err
+		return nil, err
 	}
 	exists, err := t.exists(ctx, t.table)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	old, err := t.load(ctx, live)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if exists && old != nil && !restart {
-		changed := t.plan.Matches(old.header)
+		changed := t.plan.Matches(old.header.Header)
 		if changed == nil {
-			return nil
+			return caveats, nil
 		}
 		if rebuild, err := t.load(ctx, building); rebuild == nil {
-			return errors.Join(err, changed)
+			return nil, errors.Join(err, changed)
 		}
 	}
-	return t.Build(ctx, restart, observer)
+	return caveats, t.Build(ctx, restart, observer)
 }
 
-// Follow adds the rows that have been appended to the sources, once, and returns their number.
-func (t *Table) Follow(ctx context.Context) (added int64, err error) {
+// followable fails if there is a table of which following would learn nothing.
+func (t *Table) followable(ctx context.Context) (caveats []string, _ error) {
+	logs, err := t.inspectLogs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i, table := range t.plan.Tables() {
+		marked, err := t.plan.Marked(ctx, i)
+		if err != nil {
+			return nil, err
+		}
+		status := logs.statusOf(table)
+		if !marked && !status.Logs() && t.Repair == 0 {
+			return nil, fmt.Errorf("following needs a field that only grows, and %s has no key of one integer in a database; "+
+				"name such a field with @paginate(pin: …) on %s, install riffle triggers, or give --repair", t.plan.Layout.Parts[i].Type.Name, t.plan.Field.Path())
+		}
+		if caveat := t.caveat(table, status, marked); caveat != "" {
+			caveats = append(caveats, caveat)
+		}
+	}
+	return caveats, nil
+}
+
+// Follow brings the table up to date, once. Its changes and its new position commit together.
+func (t *Table) Follow(ctx context.Context) (round Round, err error) {
 	err = pgx.BeginFunc(ctx, t.conn, func(tx pgx.Tx) error {
 		r, err := t.load(ctx, live)
 		if err != nil {
@@ -78,72 +80,71 @@ func (t *Table) Follow(ctx context.Context) (added int64, err error) {
 		} else if r == nil {
 			return fmt.Errorf("%w: the record of %s is gone", batch.ErrNoResume, t.table)
 		}
-		if err := t.plan.Matches(r.header); err != nil {
+		if err := t.plan.Matches(r.header.Header); err != nil {
 			return err
 		}
-		if added, err = t.catchUp(ctx, tx, t.table, r); err != nil {
+		if round, err = t.catchUp(ctx, tx, t.table, r); err != nil {
 			return err
 		}
-		_, err = tx.Exec(ctx, "UPDATE "+t.runs+" SET samples = $3 WHERE name = $1 AND role = $2", t.name, live, r.samples)
+		_, err = tx.Exec(ctx, "UPDATE "+t.runs+" SET header = $3, samples = $4 WHERE name = $1 AND role = $2", t.name, live, r.header, r.samples)
 		return err
 	})
-	return added, err
+	return round, err
 }
 
-// catchUp adds the rows from a run's oldest sample on, and moves its samples along.
-func (t *Table) catchUp(ctx context.Context, tx pgx.Tx, table string, r *run) (int64, error) {
+// catchUp applies to a table what has changed since its run's positions and samples, and moves those along.
+// It reads the logs before the rows, so a change that it misses is still in a log for the next round.
+func (t *Table) catchUp(ctx context.Context, tx pgx.Tx, table string, r *run) (Round, error) {
 	request := t.plan.Request
 	request.Snapshot = false
 	p, err := batch.New(ctx, request)
 	if err != nil {
-		return 0, err
-	}
-	if len(r.samples) == 0 {
-		below, err := p.Below(ctx, r.header.Marks, firstRows)
-		if err != nil {
-			return 0, err
-		}
-		r.samples = []sample{{Marks: below}}
+		return Round{}, err
 	}
 	began := time.Now()
-	marks, err := p.Marks(ctx)
+	logs, err := t.readLogs(ctx, r.header)
 	if err != nil {
-		return 0, err
+		return Round{}, err
 	}
-	now := sample{time.Now(), marks}
-	added, err := t.insert(ctx, tx, table, p, r.samples[0].Marks, marks)
-
-	// Fewer samples only make a round read from a little further back.
-	if last := r.samples[len(r.samples)-1]; now.At.Sub(last.At) >= t.Window/8 && (last.At.IsZero() || !slices.Equal(last.Marks, marks)) {
-		r.samples = append(r.samples, now)
+	low, high, err := t.sampleMarks(ctx, p, r)
+	if err != nil {
+		return Round{}, err
 	}
-	for len(r.samples) > 1 && began.Sub(r.samples[1].At) >= t.Window {
-		r.samples = r.samples[1:]
+	repair := t.Repair > 0 && began.Sub(r.header.Compared) >= t.Repair
+	m, err := t.startMending(ctx, tx, table, p)
+	if err != nil {
+		return Round{}, err
 	}
-	return added, err
-}
-
-// insert adds the rows between two sets of marks that the table lacks.
-func (t *Table) insert(ctx context.Context, tx pgx.Tx, table string, p *batch.Plan, low, high []batch.Mark) (int64, error) {
-	const staging = "pg_temp.riffle_added"
-	if _, err := tx.Exec(ctx, "CREATE TEMPORARY TABLE IF NOT EXISTS "+staging+" ("+t.columns+") ON COMMIT DELETE ROWS"); err != nil {
-		return 0, err
-	}
-	w := newRowWriter(p, t.layout)
-	for e, err := range p.Added(ctx, low, high) {
-		if err == nil {
-			err = w.add(e)
-		}
-		if err == nil && len(w.text) >= copySize {
-			err = w.copyTo(ctx, tx, staging)
+	for _, parts := range partsByIdentity(p) {
+		changes := logs.changesOf(p, parts)
+		if repair || changes.all {
+			err = m.stageAll(ctx, parts, high)
+		} else {
+			err = errors.Join(m.stageKeys(ctx, parts, changes.keys), m.stage(ctx, p.Between(ctx, onlyMarked(changes.unlogged, high), low, high)))
 		}
 		if err != nil {
-			return 0, err
+			return Round{}, err
 		}
 	}
-	if err := w.copyTo(ctx, tx, staging); err != nil {
-		return 0, err
+	round, err := m.apply(ctx)
+	if repair {
+		r.header.Compared = time.Now()
 	}
-	tag, err := tx.Exec(ctx, "INSERT INTO "+table+" SELECT * FROM "+staging+" ON CONFLICT DO NOTHING")
-	return tag.RowsAffected(), err
+	round.Behind = logs.behind
+	return round, err
+}
+
+// partsByIdentity groups the parts whose rows have one type and one shard. A row may move between those.
+func partsByIdentity(p *batch.Plan) [][]int {
+	var groups [][]int
+	places := map[[2]string]int{}
+	for i, part := range p.Layout.Parts {
+		identity := [2]string{part.Type.Name, part.Shard}
+		if _, ok := places[identity]; !ok {
+			places[identity] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[places[identity]] = append(groups[places[identity]], i)
+	}
+	return groups
 }

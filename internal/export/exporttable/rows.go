@@ -48,10 +48,7 @@ func newRowWriter(p *batch.Plan, layout *readmodel.Table) *rowWriter {
 
 func (w *rowWriter) add(e connection.Edge) error {
 	part := &w.plan.Layout.Parts[e.Part]
-	w.rank = w.rank[:0]
-	for _, slot := range part.Type.Key {
-		w.rank = readmodel.Rank(w.rank, e.Row[part.Cells[slot]])
-	}
+	w.rank = appendRank(w.rank[:0], part.Values(e.Row, part.Type.Key))
 	b := hex.AppendEncode(append(append(w.text, w.labels[e.Part]...), "\t\\\\x"...), w.rank)
 	for i, cell := range w.cells[e.Part] {
 		if b = append(b, '\t'); cell < 0 || e.Row[cell].IsNull() {
@@ -71,6 +68,13 @@ func (w *rowWriter) add(e connection.Edge) error {
 	b = append(b, '\n')
 	w.text = b
 	return nil
+}
+
+func appendRank(b []byte, key []connection.Value) []byte {
+	for _, v := range key {
+		b = readmodel.Rank(b, v)
+	}
+	return b
 }
 
 // tooFine reports whether PostgreSQL would round a value.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/riffle-graphql/riffle/internal/export/batch"
 	"github.com/riffle-graphql/riffle/internal/export/readmodel"
+	"github.com/riffle-graphql/riffle/internal/live/changelog"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
@@ -36,6 +37,8 @@ const (
 type Table struct {
 	// Window is how long a row may take to commit, and still be caught by following.
 	Window time.Duration
+	// Repair, if set, is how often following compares the whole table with its sources.
+	Repair time.Duration
 
 	conn    *pgx.Conn
 	plan    *batch.Plan
@@ -167,9 +170,18 @@ func hasCode(err error, code string) bool {
 
 // run is a record of riffle_runs.
 type run struct {
-	header  *batch.Header
+	header  *header
 	batches int
 	samples []sample // nil until the table is followed
+}
+
+// header is that of the build, with how far the table has been followed. A build replaces both together.
+type header struct {
+	*batch.Header
+	// Logs holds the position in each source's change log that the table has reached.
+	Logs map[string]*changelog.Position `json:"logs,omitempty"`
+	// Compared is when all of the rows were last read.
+	Compared time.Time `json:"compared,omitzero"`
 }
 
 // load returns a run's record, or nil. Inside a transaction, the record stays locked.
@@ -224,5 +236,5 @@ func (t *Table) Verify(ctx context.Context, report func(batch.Drift)) (at batch.
 	if err != nil {
 		return at, err
 	}
-	return at, t.plan.Verify(ctx, r.header, at, t.records(ctx, live), report)
+	return at, t.plan.Verify(ctx, r.header.Header, at, t.records(ctx, live), report)
 }

@@ -23,6 +23,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/live/changelog"
 )
 
 // Source is a database, under the name that the schema will use for it.
@@ -94,6 +95,7 @@ func (s *schema) readTables(ctx context.Context, sources []Source) ([]*table, er
 		if err != nil {
 			return nil, fmt.Errorf("source %q: %w", source.Name, err)
 		}
+		infos = slices.DeleteFunc(slices.Clone(infos), func(t *connection.Table) bool { return changelog.IsOwnTable(t.Name) })
 		siblings := make(map[string]*table, len(infos))
 		for _, info := range infos {
 			siblings[info.Name] = newTable(source, info, siblings)
