@@ -237,6 +237,9 @@ func TestConditionsJoinTheFingerprint(t *testing.T) {
 		{relay.Where("owner", connection.In, text("a1")), relay.Where("owner", connection.Ne, text("a1")), "note 9 note 12"},
 		{relay.WhereSQL("owner = ? OR body = '??'", text("a2")), relay.WhereSQL("owner = ? OR body = '??'", text("a1")), "note 7 note 10"},
 		{relay.WhereSQL("id > ?", connection.IntValue(8)), relay.WhereSQL("id < ?", connection.IntValue(8)), "note 11 note 12"},
+		{relay.Filter("private", connection.Eq, new(true)), relay.Filter("private", connection.Eq, false), "note 6 note 8"},
+		{relay.Filter("owner", connection.In, []string{"a1", "nobody"}), relay.Filter("owner", connection.In, "a1", "a2"), "note 9 note 12"},
+		{relay.FilterSQL("id > ?", uint8(8)), relay.FilterSQL("id > ?", 7), "note 11 note 12"},
 	} {
 		cursor := page("", c.condition).at(t, "edited.pageInfo.endCursor")
 		equal(t, page(cursor, c.condition).at(t, "edited.nodes.body"), c.want)
@@ -251,6 +254,7 @@ func TestConditionsJoinTheFingerprint(t *testing.T) {
 	for _, mistake := range []relay.Condition{
 		relay.Where("ownr", connection.Eq, text("a1")), relay.Where("excerpt", connection.Eq, text("a1")), relay.Where("owner", connection.Eq),
 		relay.Where("owner", "=", text("a1")), relay.Where("owner", connection.IsNull, text("yes")), relay.WhereSQL("owner = ?"), {},
+		relay.Filter("owner", connection.Eq, struct{}{}), relay.FilterSQL("id = ?", []int{1}),
 	} {
 		page("", mistake).refused(t, connection.Internal)
 	}

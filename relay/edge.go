@@ -21,8 +21,12 @@ type List struct {
 // EdgeOf returns the edge, with a valid cursor, that a row has in a list. T is the edge's struct, and node is
 // a row from [Find] or [Load]. It reads nothing, and does not check that the row passes the list's filters.
 func EdgeOf[T any](ctx context.Context, list List, node any) (*T, error) {
+	conditions, err := unwrap(list.Conditions)
+	if err != nil {
+		return nil, adapter.Present(ctx, err)
+	}
 	var edge *T
-	within := adapter.List{Field: list.Field, Parent: reflect.ValueOf(list.Parent), Args: list.Args, Conditions: unwrap(list.Conditions)}
+	within := adapter.List{Field: list.Field, Parent: reflect.ValueOf(list.Parent), Args: list.Args, Conditions: conditions}
 	if err := adapter.EdgeOf(ctx, within, reflect.ValueOf(node), reflect.ValueOf(&edge).Elem()); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 // Find returns the row with a key, or nil if there is none that the caller may see. T is the struct of a
 // type with @rows. The row has all of its columns, and a resolver may return it.
+// [FindByKey] takes plain Go values.
 //
 // Calls that concurrent resolvers make within half a millisecond are read together.
 func Find[T any](ctx context.Context, key ...connection.Value) (*T, error) {

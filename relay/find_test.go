@@ -21,7 +21,7 @@ func TestConcurrentFindsAreReadTogether(t *testing.T) {
 			var resolvers sync.WaitGroup
 			for i := range handles {
 				resolvers.Go(func() {
-					author, err := relay.Find[graph.Author](ctx, connection.IntValue(int64(i+1)))
+					author, err := relay.FindByKey[graph.Author](ctx, i+1)
 					handles[i] = fmt.Sprint(err)
 					if author != nil {
 						handles[i] = author.Handle

@@ -10,21 +10,25 @@ import (
 )
 
 // Condition narrows a connection. Cursors are bound to it, as they are to a @filter.
-type Condition struct{ predicate connection.Predicate }
+type Condition struct {
+	predicate connection.Predicate
+	err       error
+}
 
 // Where tests a field of the rows, hidden or not, as @filter would. The values are the stored ones.
+// [Filter] takes plain Go values.
 func Where(field string, op connection.Op, values ...connection.Value) Condition {
-	return Condition{connection.Condition{Column: connection.Column{Name: field}, Op: op, Values: values}}
+	return Condition{predicate: connection.Condition{Column: connection.Column{Name: field}, Op: op, Values: values}}
 }
 
 // WhereSQL is a condition in the source's own SQL, in which each ? binds one of the values, and ?? is a
-// question mark. The text must not come from a client.
+// question mark. The text must not come from a client. [FilterSQL] takes plain Go values.
 func WhereSQL(sql string, values ...connection.Value) Condition {
 	clause := connection.Clause{Values: values}
 	for piece := range strings.SplitSeq(strings.ReplaceAll(sql, "??", "\x00"), "?") {
 		clause.Text = append(clause.Text, strings.ReplaceAll(piece, "\x00", "?"))
 	}
-	return Condition{clause}
+	return Condition{predicate: clause}
 }
 
 // Resolve answers the field whose resolver calls it: a connection, a relation, a @find, node or nodes.
@@ -44,19 +48,26 @@ func Load[T any](ctx context.Context, parent any, conditions ...Condition) (T, e
 
 func resolve[T any](ctx context.Context, parent any, mode adapter.Mode, conditions []Condition) (T, error) {
 	var value, zero T
-	ask := adapter.Ask{Parent: reflect.ValueOf(parent), Conditions: unwrap(conditions), Mode: mode, Into: reflect.ValueOf(&value).Elem()}
+	predicates, err := unwrap(conditions)
+	if err != nil {
+		return zero, adapter.Present(ctx, err)
+	}
+	ask := adapter.Ask{Parent: reflect.ValueOf(parent), Conditions: predicates, Mode: mode, Into: reflect.ValueOf(&value).Elem()}
 	if err := adapter.Resolve(ctx, ask); err != nil {
 		return zero, err
 	}
 	return value, nil
 }
 
-func unwrap(conditions []Condition) (unwrapped []connection.Predicate) {
+func unwrap(conditions []Condition) (unwrapped []connection.Predicate, _ error) {
 	for _, c := range conditions {
+		if c.err != nil {
+			return nil, c.err
+		}
 		if c.predicate == nil {
 			c.predicate = connection.Condition{} // the zero Condition is refused, where nil would pass every row
 		}
 		unwrapped = append(unwrapped, c.predicate)
 	}
-	return unwrapped
+	return unwrapped, nil
 }

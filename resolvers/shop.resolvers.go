@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/graph"
 	"github.com/riffle-graphql/riffle/graph/model"
 	"github.com/riffle-graphql/riffle/relay"
@@ -32,7 +31,7 @@ func (r *mutationResolver) PlaceOrder(ctx context.Context, customer int64, amoun
 	} else if err != nil {
 		return nil, err
 	}
-	order, err := relay.Find[model.Order](ctx, connection.IntValue(number))
+	order, err := relay.FindByKey[model.Order](ctx, number)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +57,7 @@ func (r *mutationResolver) RefundOrder(ctx context.Context, order string, reason
 	} else if err != nil {
 		return nil, err
 	}
-	refund, err := relay.Find[model.Refund](ctx, connection.IntValue(number))
+	refund, err := relay.FindByKey[model.Refund](ctx, number)
 	if err != nil {
 		return nil, err
 	}

@@ -121,7 +121,7 @@ type response struct {
 	hasFaults atomic.Bool
 
 	mu      sync.Mutex
-	rows    map[any]*filledRow // by the pointer to its struct
+	rows    map[any]*filledRow    // by the pointer to its struct
 	faults  map[structField]error // of the fields of connections and edges
 	batches map[batchKey]*siblingBatch
 	finders []*finder
@@ -176,6 +176,15 @@ func (r *response) present(ctx context.Context, err error) error {
 		return nil
 	}
 	return r.extension.service.Present(ctx, err)
+}
+
+// Present returns a mistake of the application's as clients may see it, and logs its cause.
+func Present(ctx context.Context, err error) error {
+	r, lacking := responseOf(ctx)
+	if lacking != nil {
+		return lacking
+	}
+	return r.present(ctx, err)
 }
 
 // shared returns a context with the values of ctx, which ends only with the response. A load that other
