@@ -31,9 +31,9 @@ type %[4]s {
   hasNextPage: Boolean!
   "Whether rows come before the page."
   hasPreviousPage: Boolean!
-  "The cursor of the page's first row."
+  "The cursor of the page's first row. Give it as before, with last, for the previous page."
   startCursor: String
-  "The cursor of the page's last row."
+  "The cursor of the page's last row. Give it as after, with first, for the next page."
   endCursor: String
 }`
 
@@ -42,7 +42,7 @@ const orderSDL = `
 input %[1]sInput {
   "What to sort by."
   field: %[1]s!
-  "Which way to sort. By default, the list's own way."
+  "Which way to sort. The list's order argument says what the default is."
   direction: SortDirection
 }
 "Which way an order runs."

@@ -151,9 +151,9 @@ func depth(t *ast.Type) int {
 func pagingArguments(u use) ast.ArgumentDefinitionList {
 	sdl := fmt.Sprintf(`
 		"How many rows to take from the start, at most %[1]d." first: Int
-		"Takes rows after this cursor." after: String
+		"Takes rows after this cursor. For the next page, give first, and the endCursor of this page here." after: String
 		"How many rows to take from the end, at most %[1]d." last: Int
-		"Takes rows before this cursor." before: String`, u.number("maxSize"))
+		"Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here." before: String`, u.number("maxSize"))
 	if u.flag("partial") {
 		sdl += ` "Serves the other sources when some fail. Their rows arrive late, once." allowPartial: Boolean = false`
 	}
@@ -199,7 +199,7 @@ func (b *builder) completeArguments(field *ast.FieldDefinition, u use) {
 	}
 	if orderArg == nil {
 		field.Arguments = append(field.Arguments, &ast.ArgumentDefinition{
-			Description: "The order of the list.",
+			Description: orderDescription,
 			Name:        u.text("orderArg"),
 			Type:        ast.NamedType(order[0].Name, field.Position),
 			Position:    field.Position,

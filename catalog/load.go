@@ -37,6 +37,7 @@ func Load(files []File, options Options) (*Catalog, error) {
 	b.checkComposition()
 	c := &Catalog{model: b.model, warnings: b.warnings}
 	if len(b.Problems) == 0 {
+		b.describe()
 		b.publish(c)
 	}
 	if len(b.Problems) > 0 {

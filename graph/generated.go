@@ -169,14 +169,19 @@ var sources = []*ast.Source{
   """
   Orders, refunds and disputes, from three databases, as one list.
   """
-  activity(filter: ActivityFilter,
+  activity(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows that pass all of these conditions.
+    """
+    filter: ActivityFilter
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -186,7 +191,7 @@ var sources = []*ast.Source{
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
 
@@ -196,21 +201,26 @@ var sources = []*ast.Source{
     seek: String
 
     """
-    The order of the list.
+    The order of the list. By default, the field is CREATED_AT and the direction is DESC.
     """
     orderBy: ActivitySortInput
   ): ActivityConnection!
   """
   Orders, newest first unless orderBy says otherwise.
   """
-  orders(status: [OrderStatus!],
+  orders(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows whose status is one of these.
+    """
+    status: [OrderStatus!]
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -220,26 +230,31 @@ var sources = []*ast.Source{
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
 
     """
-    The order of the list.
+    The order of the list. By default, the field is CREATED_AT and the direction is DESC.
     """
     orderBy: OrderSortInput
   ): OrderConnection!
   """
   Customers, by name.
   """
-  customers(namePrefix: String,
+  customers(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows whose name starts with this.
+    """
+    namePrefix: String
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -249,12 +264,12 @@ var sources = []*ast.Source{
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
 
     """
-    The order of the list.
+    The order of the list. By default, the field is NAME and the direction is ASC.
     """
     orderBy: CustomerSortInput
   ): CustomerConnection!
@@ -309,12 +324,12 @@ type Order implements Node & Activity {
   customer: Customer!
   refunds(
     """
-    How many rows to take from the start, at most 100.
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -324,7 +339,7 @@ type Order implements Node & Activity {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): RefundConnection!
@@ -365,14 +380,19 @@ type Customer implements Node {
   """
   This customer's orders, refunds and disputes.
   """
-  activity(filter: ActivityFilter,
+  activity(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows that pass all of these conditions.
+    """
+    filter: ActivityFilter
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -382,12 +402,12 @@ type Customer implements Node {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
 
     """
-    The order of the list.
+    The order of the list. By default, the field is CREATED_AT and the direction is DESC.
     """
     orderBy: ActivitySortInput
   ): ActivityConnection!
@@ -412,31 +432,70 @@ enum ActivityKind {
 }
 
 enum ActivitySort {
+  """
+  With ASC: by createdAt ascending. DESC is the exact reverse.
+  """
   CREATED_AT
 }
 
 enum OrderSort {
+  """
+  With ASC: by createdAt ascending. DESC is the exact reverse.
+  """
   CREATED_AT
+  """
+  With ASC: by shippedAt ascending with nulls first. DESC is the exact reverse.
+  """
   SHIPPED_AT
+  """
+  With ASC: by amountCents ascending. DESC is the exact reverse.
+  """
   AMOUNT
+  """
+  By status, and newest first within each. ASC is the exact reverse.
+  """
   STATUS_THEN_NEWEST
 }
 
 enum CustomerSort {
+  """
+  With ASC: by name ascending. DESC is the exact reverse.
+  """
   NAME
+  """
+  With ASC: by number ascending. DESC is the exact reverse.
+  """
   NUMBER
 }
 
 input ActivityFilter {
+  """
+  Keeps the rows whose type is one of these.
+  """
   kinds: [ActivityKind!]
+  """
+  Keeps the rows whose createdAt is at least this.
+  """
   since: DateTime
+  """
+  Keeps the rows whose createdAt is below this.
+  """
   until: DateTime
+  """
+  Keeps the rows whose amountCents is at least this.
+  """
   minCents: Int
   """
   The customer's country, which only the shop's database knows.
   """
   country: String
+  """
+  Keeps the rows that pass any of these.
+  """
   or: [ActivityFilter!]
+  """
+  Keeps the rows that this does not.
+  """
   not: ActivityFilter
 }
 `, BuiltIn: false},
@@ -501,11 +560,11 @@ type PageInfo {
   """
   hasPreviousPage: Boolean!
   """
-  The cursor of the page's first row.
+  The cursor of the page's first row. Give it as before, with last, for the previous page.
   """
   startCursor: String
   """
-  The cursor of the page's last row.
+  The cursor of the page's last row. Give it as after, with first, for the next page.
   """
   endCursor: String
 }
@@ -519,7 +578,7 @@ input ActivitySortInput {
   """
   field: ActivitySort!
   """
-  Which way to sort. By default, the list's own way.
+  Which way to sort. The list's order argument says what the default is.
   """
   direction: SortDirection
 }
@@ -595,7 +654,7 @@ input OrderSortInput {
   """
   field: OrderSort!
   """
-  Which way to sort. By default, the list's own way.
+  Which way to sort. The list's order argument says what the default is.
   """
   direction: SortDirection
 }
@@ -657,7 +716,7 @@ input CustomerSortInput {
   """
   field: CustomerSort!
   """
-  Which way to sort. By default, the list's own way.
+  Which way to sort. The list's order argument says what the default is.
   """
   direction: SortDirection
 }

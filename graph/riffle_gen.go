@@ -191,7 +191,8 @@ enum OrderSort {
   CREATED_AT @sort(by: "createdAt")
   SHIPPED_AT @sort(by: "shippedAt NULLS FIRST")
   AMOUNT @sort(by: "amountCents")
-  STATUS_THEN_NEWEST @sort(by: ["status", "createdAt DESC"])
+  "By status, and newest first within each. ASC is the exact reverse."
+  STATUS_THEN_NEWEST @sort(by: ["status", "createdAt"])
 }
 
 enum CustomerSort {

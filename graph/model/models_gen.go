@@ -47,21 +47,27 @@ type ActivityEdge struct {
 }
 
 type ActivityFilter struct {
-	Kinds    []ActivityKind `json:"kinds,omitempty"`
-	Since    *time.Time     `json:"since,omitempty"`
-	Until    *time.Time     `json:"until,omitempty"`
-	MinCents *int           `json:"minCents,omitempty"`
+	// Keeps the rows whose type is one of these.
+	Kinds []ActivityKind `json:"kinds,omitempty"`
+	// Keeps the rows whose createdAt is at least this.
+	Since *time.Time `json:"since,omitempty"`
+	// Keeps the rows whose createdAt is below this.
+	Until *time.Time `json:"until,omitempty"`
+	// Keeps the rows whose amountCents is at least this.
+	MinCents *int `json:"minCents,omitempty"`
 	// The customer's country, which only the shop's database knows.
-	Country *string           `json:"country,omitempty"`
-	Or      []*ActivityFilter `json:"or,omitempty"`
-	Not     *ActivityFilter   `json:"not,omitempty"`
+	Country *string `json:"country,omitempty"`
+	// Keeps the rows that pass any of these.
+	Or []*ActivityFilter `json:"or,omitempty"`
+	// Keeps the rows that this does not.
+	Not *ActivityFilter `json:"not,omitempty"`
 }
 
 // An order of a list.
 type ActivitySortInput struct {
 	// What to sort by.
 	Field ActivitySort `json:"field"`
-	// Which way to sort. By default, the list's own way.
+	// Which way to sort. The list's order argument says what the default is.
 	Direction *SortDirection `json:"direction,omitempty"`
 }
 
@@ -107,7 +113,7 @@ type CustomerEdge struct {
 type CustomerSortInput struct {
 	// What to sort by.
 	Field CustomerSort `json:"field"`
-	// Which way to sort. By default, the list's own way.
+	// Which way to sort. The list's order argument says what the default is.
 	Direction *SortDirection `json:"direction,omitempty"`
 }
 
@@ -179,7 +185,7 @@ type OrderEdge struct {
 type OrderSortInput struct {
 	// What to sort by.
 	Field OrderSort `json:"field"`
-	// Which way to sort. By default, the list's own way.
+	// Which way to sort. The list's order argument says what the default is.
 	Direction *SortDirection `json:"direction,omitempty"`
 }
 
@@ -189,9 +195,9 @@ type PageInfo struct {
 	HasNextPage bool `json:"hasNextPage"`
 	// Whether rows come before the page.
 	HasPreviousPage bool `json:"hasPreviousPage"`
-	// The cursor of the page's first row.
+	// The cursor of the page's first row. Give it as before, with last, for the previous page.
 	StartCursor *string `json:"startCursor,omitempty"`
-	// The cursor of the page's last row.
+	// The cursor of the page's last row. Give it as after, with first, for the next page.
 	EndCursor *string `json:"endCursor,omitempty"`
 }
 
@@ -311,6 +317,7 @@ func (e ActivityKind) MarshalJSON() ([]byte, error) {
 type ActivitySort string
 
 const (
+	// With ASC: by createdAt ascending. DESC is the exact reverse.
 	ActivitySortCreatedAt ActivitySort = "CREATED_AT"
 )
 
@@ -364,7 +371,9 @@ func (e ActivitySort) MarshalJSON() ([]byte, error) {
 type CustomerSort string
 
 const (
-	CustomerSortName   CustomerSort = "NAME"
+	// With ASC: by name ascending. DESC is the exact reverse.
+	CustomerSortName CustomerSort = "NAME"
+	// With ASC: by number ascending. DESC is the exact reverse.
 	CustomerSortNumber CustomerSort = "NUMBER"
 )
 
@@ -476,9 +485,13 @@ func (e DisputeState) MarshalJSON() ([]byte, error) {
 type OrderSort string
 
 const (
-	OrderSortCreatedAt        OrderSort = "CREATED_AT"
-	OrderSortShippedAt        OrderSort = "SHIPPED_AT"
-	OrderSortAmount           OrderSort = "AMOUNT"
+	// With ASC: by createdAt ascending. DESC is the exact reverse.
+	OrderSortCreatedAt OrderSort = "CREATED_AT"
+	// With ASC: by shippedAt ascending with nulls first. DESC is the exact reverse.
+	OrderSortShippedAt OrderSort = "SHIPPED_AT"
+	// With ASC: by amountCents ascending. DESC is the exact reverse.
+	OrderSortAmount OrderSort = "AMOUNT"
+	// By status, and newest first within each. ASC is the exact reverse.
 	OrderSortStatusThenNewest OrderSort = "STATUS_THEN_NEWEST"
 )
 

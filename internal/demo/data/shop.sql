@@ -21,7 +21,7 @@ CROSS JOIN customers c ON c.id = customer_id;
 CREATE INDEX orders_created ON orders (created_at, id);
 CREATE INDEX orders_shipped ON orders (shipped_at, id);
 CREATE INDEX orders_amount ON orders (total_cents, id);
-CREATE INDEX orders_status ON orders (status, created_at DESC, id DESC);
+CREATE INDEX orders_status ON orders (status, created_at, id);
 CREATE INDEX orders_customer ON orders (customer_id, created_at, id);
 
 -- These stay empty. With them, a read after a write knows at once that all times still have one spelling.

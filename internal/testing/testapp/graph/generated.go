@@ -261,7 +261,13 @@ type NoteConnection {
 }
 
 input NoteFilter {
+  """
+  Keeps the rows whose owner equals this.
+  """
   owner: String @mine
+  """
+  Keeps the rows whose id is one of these.
+  """
   ids: [ID!]
 }
 
@@ -273,12 +279,12 @@ type Team {
   lead: BigInt!
   posts(
     """
-    How many rows to take from the start, at most 100.
+    How many rows to take from the start, at most 100. With neither first nor last, it is 2. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -288,21 +294,31 @@ type Team {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): PostConnection
 }
 
 extend type Query {
-  notes(owner: String @mine, filter: NoteFilter,
+  notes(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows whose owner equals this.
+    """
+    owner: String @mine
+
+    """
+    Keeps the rows that pass all of these conditions.
+    """
+    filter: NoteFilter
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -312,21 +328,26 @@ extend type Query {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): NoteConnection!
   """
   Its resolver is the test's.
   """
-  edited(owner: String,
+  edited(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows whose owner equals this.
+    """
+    owner: String
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -336,18 +357,18 @@ extend type Query {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): NoteConnection
   guarded(
     """
-    How many rows to take from the start, at most 100.
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -357,18 +378,18 @@ extend type Query {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): NoteConnection @auth(role: "admin")
   vaults(
     """
-    How many rows to take from the start, at most 100.
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -378,7 +399,7 @@ extend type Query {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): VaultConnection
@@ -391,14 +412,24 @@ extend type Post {
 }
 `, BuiltIn: false},
 	{Name: "../rows.graphqls", Input: `type Query {
-  feed(kinds: [Kind!], by: ID,
+  feed(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows whose type is one of these.
+    """
+    kinds: [Kind!]
+
+    """
+    Keeps the rows whose author equals this.
+    """
+    by: ID
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -408,7 +439,7 @@ extend type Post {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
 
@@ -428,18 +459,28 @@ extend type Post {
     skip: Int
 
     """
-    The order of the list.
+    The order of the list. By default, the field is CREATED_AT and the direction is DESC.
     """
     orderBy: ItemSortInput
   ): ItemConnection!
-  posts(filter: PostFilter, ownId: [ID!],
+  posts(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows that pass all of these conditions.
+    """
+    filter: PostFilter
+
+    """
+    Keeps the rows whose id is one of these.
+    """
+    ownId: [ID!]
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -449,7 +490,7 @@ extend type Post {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
 
@@ -459,18 +500,18 @@ extend type Post {
     seek: String
 
     """
-    The order of the list.
+    The order of the list. By default, the field is CREATED_AT and the direction is ASC.
     """
     orderBy: PostSortInput
   ): PostConnection
   authors(
     """
-    How many rows to take from the start, at most 60.
+    How many rows to take from the start, at most 60. With neither first nor last, it is 5. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -480,18 +521,23 @@ extend type Post {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): AuthorConnection!
-  samples(filter: SampleFilter,
+  samples(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows that pass all of these conditions.
+    """
+    filter: SampleFilter
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -501,18 +547,18 @@ extend type Post {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): SampleConnection!
   media(
     """
-    How many rows to take from the start, at most 100.
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -522,7 +568,7 @@ extend type Post {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): MediaConnection
@@ -570,12 +616,12 @@ type Author implements Node {
   name: String @deprecated(reason: "Use handle.")
   feed(
     """
-    How many rows to take from the start, at most 100.
+    How many rows to take from the start, at most 100. With neither first nor last, it is 3.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -585,23 +631,28 @@ type Author implements Node {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
 
     """
-    The order of the list.
+    The order of the list. By default, the field is CREATED_AT and the direction is DESC.
     """
     orderBy: ItemSortInput
   ): ItemConnection!
-  posts(status: Status,
+  posts(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows whose status equals this.
+    """
+    status: Status
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 2. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -611,18 +662,23 @@ type Author implements Node {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): PostConnection
-  liked(status: Status,
+  liked(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows whose status equals this.
+    """
+    status: Status
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 3.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -632,12 +688,12 @@ type Author implements Node {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
 
     """
-    The order of the list.
+    The order of the list. By default, the field is CREATED_AT and the direction is ASC.
     """
     orderBy: PostSortInput
   ): PostConnection!
@@ -653,12 +709,12 @@ type Post implements Node & Item & Owned {
   editor: Author!
   fans(
     """
-    How many rows to take from the start, at most 100.
+    How many rows to take from the start, at most 100. With neither first nor last, it is 2. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -668,7 +724,7 @@ type Post implements Node & Item & Owned {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): AuthorConnection!
@@ -717,47 +773,128 @@ enum Level {
 }
 
 enum ItemSort {
+  """
+  With ASC: by createdAt ascending. DESC is the exact reverse.
+  """
   CREATED_AT
 }
 
 enum PostSort {
+  """
+  With ASC: by createdAt ascending. DESC is the exact reverse.
+  """
   CREATED_AT
+  """
+  With ASC: by score ascending with nulls first. DESC is the exact reverse.
+  """
   SCORE
+  """
+  With ASC: by title ascending. DESC is the exact reverse.
+  """
   TITLE
+  """
+  With ASC: by score ascending with nulls last, then by createdAt descending. DESC is the exact reverse.
+  """
   SCORE_THEN_NEWEST
 }
 
 input PostFilter {
+  """
+  Keeps the rows whose status equals this.
+  """
   status: Status
+  """
+  Keeps the rows whose author has a value other than this.
+  """
   notBy: ID
+  """
+  Keeps the rows whose author is one of these.
+  """
   byAny: [ID!]
+  """
+  Keeps the rows whose author is null if this is true, or is not null if it is false.
+  """
   orphan: Boolean
 }
 
 input SampleFilter {
+  """
+  Keeps the rows whose small equals this.
+  """
   small: Int
+  """
+  Keeps the rows whose small has a value other than this.
+  """
   not: Int
+  """
+  Keeps the rows whose small is one of these.
+  """
   among: [Int!]
+  """
+  Keeps the rows whose big is above this.
+  """
   over: BigInt
+  """
+  Keeps the rows whose price equals this.
+  """
   price: Decimal
+  """
+  Keeps the rows whose ratio is at most this.
+  """
   atMost: Float
+  """
+  Keeps the rows whose at is at least this.
+  """
   since: DateTime
+  """
+  Keeps the rows whose day is below this.
+  """
   until: Date
+  """
+  Keeps the rows whose token equals this.
+  """
   token: UUID
+  """
+  Keeps the rows whose level equals this.
+  """
   level: Level
+  """
+  Keeps the rows whose text is null if this is true, or is not null if it is false.
+  """
   blank: Boolean
+  """
+  Keeps the rows whose text starts with this.
+  """
   prefix: String
+  """
+  Keeps the rows whose tags has this among its items.
+  """
   tagged: [String!]
+  """
+  Keeps the rows that pass all of these conditions.
+  """
   flags: FlagFilter
+  """
+  Keeps the rows that pass all of these conditions.
+  """
   one: OneFilter
 }
 
 input OneFilter @oneOf {
+  """
+  Keeps the rows whose small is below this.
+  """
   below: Int
+  """
+  Keeps the rows whose code equals this.
+  """
   code: ID
 }
 
 input FlagFilter {
+  """
+  Keeps the rows whose flag equals this.
+  """
   flag: Boolean = true
 }
 `, BuiltIn: false},
@@ -822,11 +959,11 @@ type PageInfo {
   """
   hasPreviousPage: Boolean!
   """
-  The cursor of the page's first row.
+  The cursor of the page's first row. Give it as before, with last, for the previous page.
   """
   startCursor: String
   """
-  The cursor of the page's last row.
+  The cursor of the page's last row. Give it as after, with first, for the next page.
   """
   endCursor: String
 }
@@ -840,7 +977,7 @@ input ItemSortInput {
   """
   field: ItemSort!
   """
-  Which way to sort. By default, the list's own way.
+  Which way to sort. The list's order argument says what the default is.
   """
   direction: SortDirection
 }
@@ -916,7 +1053,7 @@ input PostSortInput {
   """
   field: PostSort!
   """
-  Which way to sort. By default, the list's own way.
+  Which way to sort. The list's order argument says what the default is.
   """
   direction: SortDirection
 }
@@ -1714,7 +1851,7 @@ func (ec *executionContext) field_Author_feed_args(ctx context.Context, rawArgs 
 	args["before"] = arg3
 	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
 		func(ctx context.Context, v any) (*ItemSortInput, error) {
-			return ec.unmarshalOItemSortInput2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemSortInput(ctx, v)
+			return ec.unmarshalOItemSortInput2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemSortInput(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -1728,7 +1865,7 @@ func (ec *executionContext) field_Author_liked_args(ctx context.Context, rawArgs
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "status",
 		func(ctx context.Context, v any) (*Status, error) {
-			return ec.unmarshalOStatus2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐStatus(ctx, v)
+			return ec.unmarshalOStatus2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐStatus(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -1768,7 +1905,7 @@ func (ec *executionContext) field_Author_liked_args(ctx context.Context, rawArgs
 	args["before"] = arg4
 	arg5, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
 		func(ctx context.Context, v any) (*PostSortInput, error) {
-			return ec.unmarshalOPostSortInput2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostSortInput(ctx, v)
+			return ec.unmarshalOPostSortInput2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostSortInput(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -1782,7 +1919,7 @@ func (ec *executionContext) field_Author_posts_args(ctx context.Context, rawArgs
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "status",
 		func(ctx context.Context, v any) (*Status, error) {
-			return ec.unmarshalOStatus2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐStatus(ctx, v)
+			return ec.unmarshalOStatus2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐStatus(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -1844,7 +1981,7 @@ func (ec *executionContext) field_Mutation_edgeOf_args(ctx context.Context, rawA
 	args["nested"] = arg1
 	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "direction",
 		func(ctx context.Context, v any) (SortDirection, error) {
-			return ec.unmarshalNSortDirection2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSortDirection(ctx, v)
+			return ec.unmarshalNSortDirection2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSortDirection(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -2008,7 +2145,7 @@ func (ec *executionContext) field_Query_feed_args(ctx context.Context, rawArgs m
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "kinds",
 		func(ctx context.Context, v any) ([]Kind, error) {
-			return ec.unmarshalOKind2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐKindᚄ(ctx, v)
+			return ec.unmarshalOKind2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐKindᚄ(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -2080,7 +2217,7 @@ func (ec *executionContext) field_Query_feed_args(ctx context.Context, rawArgs m
 	args["skip"] = arg8
 	arg9, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
 		func(ctx context.Context, v any) (*ItemSortInput, error) {
-			return ec.unmarshalOItemSortInput2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemSortInput(ctx, v)
+			return ec.unmarshalOItemSortInput2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemSortInput(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -2204,7 +2341,7 @@ func (ec *executionContext) field_Query_notes_args(ctx context.Context, rawArgs 
 	args["owner"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
 		func(ctx context.Context, v any) (*NoteFilter, error) {
-			return ec.unmarshalONoteFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNoteFilter(ctx, v)
+			return ec.unmarshalONoteFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNoteFilter(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -2316,7 +2453,7 @@ func (ec *executionContext) field_Query_posts_args(ctx context.Context, rawArgs 
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
 		func(ctx context.Context, v any) (*PostFilter, error) {
-			return ec.unmarshalOPostFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostFilter(ctx, v)
+			return ec.unmarshalOPostFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostFilter(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -2372,7 +2509,7 @@ func (ec *executionContext) field_Query_posts_args(ctx context.Context, rawArgs 
 	args["seek"] = arg6
 	arg7, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
 		func(ctx context.Context, v any) (*PostSortInput, error) {
-			return ec.unmarshalOPostSortInput2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostSortInput(ctx, v)
+			return ec.unmarshalOPostSortInput2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostSortInput(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -2386,7 +2523,7 @@ func (ec *executionContext) field_Query_samples_args(ctx context.Context, rawArg
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
 		func(ctx context.Context, v any) (*SampleFilter, error) {
-			return ec.unmarshalOSampleFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSampleFilter(ctx, v)
+			return ec.unmarshalOSampleFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSampleFilter(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -2681,7 +2818,7 @@ func (ec *executionContext) _Author_feed(ctx context.Context, field graphql.Coll
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *ItemConnection) graphql.Marshaler {
-			return ec.marshalNItemConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemConnection(ctx, selections, v)
+			return ec.marshalNItemConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemConnection(ctx, selections, v)
 		},
 		true,
 		true,
@@ -2726,7 +2863,7 @@ func (ec *executionContext) _Author_posts(ctx context.Context, field graphql.Col
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *PostConnection) graphql.Marshaler {
-			return ec.marshalOPostConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostConnection(ctx, selections, v)
+			return ec.marshalOPostConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostConnection(ctx, selections, v)
 		},
 		true,
 		false,
@@ -2771,7 +2908,7 @@ func (ec *executionContext) _Author_liked(ctx context.Context, field graphql.Col
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *PostConnection) graphql.Marshaler {
-			return ec.marshalNPostConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostConnection(ctx, selections, v)
+			return ec.marshalNPostConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostConnection(ctx, selections, v)
 		},
 		true,
 		true,
@@ -2816,7 +2953,7 @@ func (ec *executionContext) _AuthorConnection_edges(ctx context.Context, field g
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []*AuthorEdge) graphql.Marshaler {
-			return ec.marshalNAuthorEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthorEdgeᚄ(ctx, selections, v)
+			return ec.marshalNAuthorEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthorEdgeᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -2850,7 +2987,7 @@ func (ec *executionContext) _AuthorConnection_nodes(ctx context.Context, field g
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []*Author) graphql.Marshaler {
-			return ec.marshalNAuthor2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthorᚄ(ctx, selections, v)
+			return ec.marshalNAuthor2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthorᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -2884,7 +3021,7 @@ func (ec *executionContext) _AuthorConnection_pageInfo(ctx context.Context, fiel
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *PageInfo) graphql.Marshaler {
-			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPageInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPageInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -3043,7 +3180,7 @@ func (ec *executionContext) _AuthorEdge_node(ctx context.Context, field graphql.
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *Author) graphql.Marshaler {
-			return ec.marshalNAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthor(ctx, selections, v)
+			return ec.marshalNAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthor(ctx, selections, v)
 		},
 		true,
 		true,
@@ -3077,7 +3214,7 @@ func (ec *executionContext) _ItemConnection_edges(ctx context.Context, field gra
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []*ItemEdge) graphql.Marshaler {
-			return ec.marshalNItemEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemEdgeᚄ(ctx, selections, v)
+			return ec.marshalNItemEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemEdgeᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -3111,7 +3248,7 @@ func (ec *executionContext) _ItemConnection_nodes(ctx context.Context, field gra
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []Item) graphql.Marshaler {
-			return ec.marshalNItem2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemᚄ(ctx, selections, v)
+			return ec.marshalNItem2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -3145,7 +3282,7 @@ func (ec *executionContext) _ItemConnection_pageInfo(ctx context.Context, field 
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *PageInfo) graphql.Marshaler {
-			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPageInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPageInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -3304,7 +3441,7 @@ func (ec *executionContext) _ItemEdge_node(ctx context.Context, field graphql.Co
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v Item) graphql.Marshaler {
-			return ec.marshalNItem2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItem(ctx, selections, v)
+			return ec.marshalNItem2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItem(ctx, selections, v)
 		},
 		true,
 		true,
@@ -3338,7 +3475,7 @@ func (ec *executionContext) _MediaConnection_edges(ctx context.Context, field gr
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []*MediaEdge) graphql.Marshaler {
-			return ec.marshalNMediaEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐMediaEdgeᚄ(ctx, selections, v)
+			return ec.marshalNMediaEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐMediaEdgeᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -3372,7 +3509,7 @@ func (ec *executionContext) _MediaConnection_nodes(ctx context.Context, field gr
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []Media) graphql.Marshaler {
-			return ec.marshalNMedia2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐMediaᚄ(ctx, selections, v)
+			return ec.marshalNMedia2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐMediaᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -3397,7 +3534,7 @@ func (ec *executionContext) _MediaConnection_pageInfo(ctx context.Context, field
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *PageInfo) graphql.Marshaler {
-			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPageInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPageInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -3556,7 +3693,7 @@ func (ec *executionContext) _MediaEdge_node(ctx context.Context, field graphql.C
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v Media) graphql.Marshaler {
-			return ec.marshalNMedia2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐMedia(ctx, selections, v)
+			return ec.marshalNMedia2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐMedia(ctx, selections, v)
 		},
 		true,
 		true,
@@ -3582,7 +3719,7 @@ func (ec *executionContext) _Mutation_edgeOf(ctx context.Context, field graphql.
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *ItemEdge) graphql.Marshaler {
-			return ec.marshalOItemEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemEdge(ctx, selections, v)
+			return ec.marshalOItemEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemEdge(ctx, selections, v)
 		},
 		true,
 		false,
@@ -3795,7 +3932,7 @@ func (ec *executionContext) _Note_vault(ctx context.Context, field graphql.Colle
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *Vault) graphql.Marshaler {
-			return ec.marshalOVault2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐVault(ctx, selections, v)
+			return ec.marshalOVault2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐVault(ctx, selections, v)
 		},
 		true,
 		false,
@@ -3829,7 +3966,7 @@ func (ec *executionContext) _Note_writer(ctx context.Context, field graphql.Coll
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *Author) graphql.Marshaler {
-			return ec.marshalOAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthor(ctx, selections, v)
+			return ec.marshalOAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthor(ctx, selections, v)
 		},
 		true,
 		false,
@@ -3888,7 +4025,7 @@ func (ec *executionContext) _NoteConnection_edges(ctx context.Context, field gra
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []*NoteEdge) graphql.Marshaler {
-			return ec.marshalNNoteEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNoteEdgeᚄ(ctx, selections, v)
+			return ec.marshalNNoteEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNoteEdgeᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -3922,7 +4059,7 @@ func (ec *executionContext) _NoteConnection_nodes(ctx context.Context, field gra
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []*Note) graphql.Marshaler {
-			return ec.marshalNNote2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNoteᚄ(ctx, selections, v)
+			return ec.marshalNNote2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNoteᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -3956,7 +4093,7 @@ func (ec *executionContext) _NoteConnection_pageInfo(ctx context.Context, field 
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *PageInfo) graphql.Marshaler {
-			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPageInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPageInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -4115,7 +4252,7 @@ func (ec *executionContext) _NoteEdge_node(ctx context.Context, field graphql.Co
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *Note) graphql.Marshaler {
-			return ec.marshalNNote2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNote(ctx, selections, v)
+			return ec.marshalNNote2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNote(ctx, selections, v)
 		},
 		true,
 		true,
@@ -4324,7 +4461,7 @@ func (ec *executionContext) _Photo_author(ctx context.Context, field graphql.Col
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *Author) graphql.Marshaler {
-			return ec.marshalOAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthor(ctx, selections, v)
+			return ec.marshalOAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthor(ctx, selections, v)
 		},
 		true,
 		false,
@@ -4358,7 +4495,7 @@ func (ec *executionContext) _Pick_author(ctx context.Context, field graphql.Coll
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *Author) graphql.Marshaler {
-			return ec.marshalNAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthor(ctx, selections, v)
+			return ec.marshalNAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthor(ctx, selections, v)
 		},
 		true,
 		true,
@@ -4492,7 +4629,7 @@ func (ec *executionContext) _Post_status(ctx context.Context, field graphql.Coll
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v Status) graphql.Marshaler {
-			return ec.marshalNStatus2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐStatus(ctx, selections, v)
+			return ec.marshalNStatus2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐStatus(ctx, selections, v)
 		},
 		true,
 		true,
@@ -4517,7 +4654,7 @@ func (ec *executionContext) _Post_author(ctx context.Context, field graphql.Coll
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *Author) graphql.Marshaler {
-			return ec.marshalOAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthor(ctx, selections, v)
+			return ec.marshalOAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthor(ctx, selections, v)
 		},
 		true,
 		false,
@@ -4551,7 +4688,7 @@ func (ec *executionContext) _Post_editor(ctx context.Context, field graphql.Coll
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *Author) graphql.Marshaler {
-			return ec.marshalNAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthor(ctx, selections, v)
+			return ec.marshalNAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthor(ctx, selections, v)
 		},
 		true,
 		true,
@@ -4585,7 +4722,7 @@ func (ec *executionContext) _Post_fans(ctx context.Context, field graphql.Collec
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *AuthorConnection) graphql.Marshaler {
-			return ec.marshalNAuthorConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthorConnection(ctx, selections, v)
+			return ec.marshalNAuthorConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthorConnection(ctx, selections, v)
 		},
 		true,
 		true,
@@ -4655,7 +4792,7 @@ func (ec *executionContext) _PostConnection_edges(ctx context.Context, field gra
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []*PostEdge) graphql.Marshaler {
-			return ec.marshalNPostEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostEdgeᚄ(ctx, selections, v)
+			return ec.marshalNPostEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostEdgeᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -4689,7 +4826,7 @@ func (ec *executionContext) _PostConnection_nodes(ctx context.Context, field gra
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []*Post) graphql.Marshaler {
-			return ec.marshalNPost2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostᚄ(ctx, selections, v)
+			return ec.marshalNPost2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -4723,7 +4860,7 @@ func (ec *executionContext) _PostConnection_pageInfo(ctx context.Context, field 
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *PageInfo) graphql.Marshaler {
-			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPageInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPageInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -4882,7 +5019,7 @@ func (ec *executionContext) _PostEdge_node(ctx context.Context, field graphql.Co
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *Post) graphql.Marshaler {
-			return ec.marshalNPost2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPost(ctx, selections, v)
+			return ec.marshalNPost2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPost(ctx, selections, v)
 		},
 		true,
 		true,
@@ -4917,7 +5054,7 @@ func (ec *executionContext) _Query_feed(ctx context.Context, field graphql.Colle
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *ItemConnection) graphql.Marshaler {
-			return ec.marshalNItemConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemConnection(ctx, selections, v)
+			return ec.marshalNItemConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemConnection(ctx, selections, v)
 		},
 		true,
 		true,
@@ -4963,7 +5100,7 @@ func (ec *executionContext) _Query_posts(ctx context.Context, field graphql.Coll
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *PostConnection) graphql.Marshaler {
-			return ec.marshalOPostConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostConnection(ctx, selections, v)
+			return ec.marshalOPostConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostConnection(ctx, selections, v)
 		},
 		true,
 		false,
@@ -5009,7 +5146,7 @@ func (ec *executionContext) _Query_authors(ctx context.Context, field graphql.Co
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *AuthorConnection) graphql.Marshaler {
-			return ec.marshalNAuthorConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthorConnection(ctx, selections, v)
+			return ec.marshalNAuthorConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthorConnection(ctx, selections, v)
 		},
 		true,
 		true,
@@ -5055,7 +5192,7 @@ func (ec *executionContext) _Query_samples(ctx context.Context, field graphql.Co
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *SampleConnection) graphql.Marshaler {
-			return ec.marshalNSampleConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSampleConnection(ctx, selections, v)
+			return ec.marshalNSampleConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSampleConnection(ctx, selections, v)
 		},
 		true,
 		true,
@@ -5101,7 +5238,7 @@ func (ec *executionContext) _Query_media(ctx context.Context, field graphql.Coll
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *MediaConnection) graphql.Marshaler {
-			return ec.marshalOMediaConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐMediaConnection(ctx, selections, v)
+			return ec.marshalOMediaConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐMediaConnection(ctx, selections, v)
 		},
 		true,
 		false,
@@ -5147,7 +5284,7 @@ func (ec *executionContext) _Query_author(ctx context.Context, field graphql.Col
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *Author) graphql.Marshaler {
-			return ec.marshalOAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthor(ctx, selections, v)
+			return ec.marshalOAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthor(ctx, selections, v)
 		},
 		true,
 		false,
@@ -5193,7 +5330,7 @@ func (ec *executionContext) _Query_post(ctx context.Context, field graphql.Colle
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *Post) graphql.Marshaler {
-			return ec.marshalOPost2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPost(ctx, selections, v)
+			return ec.marshalOPost2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPost(ctx, selections, v)
 		},
 		true,
 		false,
@@ -5239,7 +5376,7 @@ func (ec *executionContext) _Query_node(ctx context.Context, field graphql.Colle
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v Node) graphql.Marshaler {
-			return ec.marshalONode2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNode(ctx, selections, v)
+			return ec.marshalONode2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNode(ctx, selections, v)
 		},
 		true,
 		false,
@@ -5285,7 +5422,7 @@ func (ec *executionContext) _Query_nodes(ctx context.Context, field graphql.Coll
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []Node) graphql.Marshaler {
-			return ec.marshalNNode2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNode(ctx, selections, v)
+			return ec.marshalNNode2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNode(ctx, selections, v)
 		},
 		true,
 		true,
@@ -5331,7 +5468,7 @@ func (ec *executionContext) _Query_notes(ctx context.Context, field graphql.Coll
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *NoteConnection) graphql.Marshaler {
-			return ec.marshalNNoteConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNoteConnection(ctx, selections, v)
+			return ec.marshalNNoteConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNoteConnection(ctx, selections, v)
 		},
 		true,
 		true,
@@ -5377,7 +5514,7 @@ func (ec *executionContext) _Query_edited(ctx context.Context, field graphql.Col
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *NoteConnection) graphql.Marshaler {
-			return ec.marshalONoteConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNoteConnection(ctx, selections, v)
+			return ec.marshalONoteConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNoteConnection(ctx, selections, v)
 		},
 		true,
 		false,
@@ -5439,7 +5576,7 @@ func (ec *executionContext) _Query_guarded(ctx context.Context, field graphql.Co
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *NoteConnection) graphql.Marshaler {
-			return ec.marshalONoteConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNoteConnection(ctx, selections, v)
+			return ec.marshalONoteConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNoteConnection(ctx, selections, v)
 		},
 		true,
 		false,
@@ -5485,7 +5622,7 @@ func (ec *executionContext) _Query_vaults(ctx context.Context, field graphql.Col
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *VaultConnection) graphql.Marshaler {
-			return ec.marshalOVaultConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐVaultConnection(ctx, selections, v)
+			return ec.marshalOVaultConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐVaultConnection(ctx, selections, v)
 		},
 		true,
 		false,
@@ -5531,7 +5668,7 @@ func (ec *executionContext) _Query_picks(ctx context.Context, field graphql.Coll
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []*Pick) graphql.Marshaler {
-			return ec.marshalNPick2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPickᚄ(ctx, selections, v)
+			return ec.marshalNPick2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPickᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -5577,7 +5714,7 @@ func (ec *executionContext) _Query_teams(ctx context.Context, field graphql.Coll
 			return ec._fieldMiddleware(ctx, nil, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []*Team) graphql.Marshaler {
-			return ec.marshalNTeam2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐTeamᚄ(ctx, selections, v)
+			return ec.marshalNTeam2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐTeamᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -6027,7 +6164,7 @@ func (ec *executionContext) _Sample_level(ctx context.Context, field graphql.Col
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *Level) graphql.Marshaler {
-			return ec.marshalOLevel2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐLevel(ctx, selections, v)
+			return ec.marshalOLevel2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐLevel(ctx, selections, v)
 		},
 		true,
 		false,
@@ -6127,7 +6264,7 @@ func (ec *executionContext) _SampleConnection_edges(ctx context.Context, field g
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []*SampleEdge) graphql.Marshaler {
-			return ec.marshalNSampleEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSampleEdgeᚄ(ctx, selections, v)
+			return ec.marshalNSampleEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSampleEdgeᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -6161,7 +6298,7 @@ func (ec *executionContext) _SampleConnection_nodes(ctx context.Context, field g
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []*Sample) graphql.Marshaler {
-			return ec.marshalNSample2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSampleᚄ(ctx, selections, v)
+			return ec.marshalNSample2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSampleᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -6195,7 +6332,7 @@ func (ec *executionContext) _SampleConnection_pageInfo(ctx context.Context, fiel
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *PageInfo) graphql.Marshaler {
-			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPageInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPageInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -6354,7 +6491,7 @@ func (ec *executionContext) _SampleEdge_node(ctx context.Context, field graphql.
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *Sample) graphql.Marshaler {
-			return ec.marshalNSample2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSample(ctx, selections, v)
+			return ec.marshalNSample2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSample(ctx, selections, v)
 		},
 		true,
 		true,
@@ -6413,7 +6550,7 @@ func (ec *executionContext) _Team_posts(ctx context.Context, field graphql.Colle
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *PostConnection) graphql.Marshaler {
-			return ec.marshalOPostConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostConnection(ctx, selections, v)
+			return ec.marshalOPostConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostConnection(ctx, selections, v)
 		},
 		true,
 		false,
@@ -6508,7 +6645,7 @@ func (ec *executionContext) _VaultConnection_edges(ctx context.Context, field gr
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []*VaultEdge) graphql.Marshaler {
-			return ec.marshalNVaultEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐVaultEdgeᚄ(ctx, selections, v)
+			return ec.marshalNVaultEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐVaultEdgeᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -6558,7 +6695,7 @@ func (ec *executionContext) _VaultConnection_nodes(ctx context.Context, field gr
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v []*Vault) graphql.Marshaler {
-			return ec.marshalNVault2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐVaultᚄ(ctx, selections, v)
+			return ec.marshalNVault2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐVaultᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -6592,7 +6729,7 @@ func (ec *executionContext) _VaultConnection_pageInfo(ctx context.Context, field
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *PageInfo) graphql.Marshaler {
-			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPageInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPageInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -6767,7 +6904,7 @@ func (ec *executionContext) _VaultEdge_node(ctx context.Context, field graphql.C
 			return ec._fieldMiddleware(ctx, obj, next)
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *Vault) graphql.Marshaler {
-			return ec.marshalNVault2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐVault(ctx, selections, v)
+			return ec.marshalNVault2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐVault(ctx, selections, v)
 		},
 		true,
 		true,
@@ -8001,14 +8138,14 @@ func (ec *executionContext) unmarshalInputItemSortInput(ctx context.Context, obj
 		switch k {
 		case "field":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("field"))
-			data, err := ec.unmarshalNItemSort2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemSort(ctx, v)
+			data, err := ec.unmarshalNItemSort2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemSort(ctx, v)
 			if err != nil {
 				return it, err
 			}
 			it.Field = data
 		case "direction":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("direction"))
-			data, err := ec.unmarshalOSortDirection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSortDirection(ctx, v)
+			data, err := ec.unmarshalOSortDirection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSortDirection(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -8165,7 +8302,7 @@ func (ec *executionContext) unmarshalInputPostFilter(ctx context.Context, obj an
 		switch k {
 		case "status":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("status"))
-			data, err := ec.unmarshalOStatus2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐStatus(ctx, v)
+			data, err := ec.unmarshalOStatus2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐStatus(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -8228,14 +8365,14 @@ func (ec *executionContext) unmarshalInputPostSortInput(ctx context.Context, obj
 		switch k {
 		case "field":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("field"))
-			data, err := ec.unmarshalNPostSort2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostSort(ctx, v)
+			data, err := ec.unmarshalNPostSort2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostSort(ctx, v)
 			if err != nil {
 				return it, err
 			}
 			it.Field = data
 		case "direction":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("direction"))
-			data, err := ec.unmarshalOSortDirection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSortDirection(ctx, v)
+			data, err := ec.unmarshalOSortDirection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSortDirection(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -8340,7 +8477,7 @@ func (ec *executionContext) unmarshalInputSampleFilter(ctx context.Context, obj 
 			it.Token = data
 		case "level":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("level"))
-			data, err := ec.unmarshalOLevel2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐLevel(ctx, v)
+			data, err := ec.unmarshalOLevel2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐLevel(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -8368,14 +8505,14 @@ func (ec *executionContext) unmarshalInputSampleFilter(ctx context.Context, obj 
 			it.Tagged = data
 		case "flags":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("flags"))
-			data, err := ec.unmarshalOFlagFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐFlagFilter(ctx, v)
+			data, err := ec.unmarshalOFlagFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐFlagFilter(ctx, v)
 			if err != nil {
 				return it, err
 			}
 			it.Flags = data
 		case "one":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("one"))
-			data, err := ec.unmarshalOOneFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐOneFilter(ctx, v)
+			data, err := ec.unmarshalOOneFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐOneFilter(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -10307,11 +10444,11 @@ func (ec *executionContext) ___Type(ctx context.Context, sel ast.SelectionSet, o
 
 // region    ***************************** type.gotpl *****************************
 
-func (ec *executionContext) marshalNAuthor2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthorᚄ(ctx context.Context, sel ast.SelectionSet, v []*Author) graphql.Marshaler {
+func (ec *executionContext) marshalNAuthor2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthorᚄ(ctx context.Context, sel ast.SelectionSet, v []*Author) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthor(ctx, sel, v[i])
+		return ec.marshalNAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthor(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10323,7 +10460,7 @@ func (ec *executionContext) marshalNAuthor2ᚕᚖgithubᚗcomᚋriffleᚑgraphql
 	return ret
 }
 
-func (ec *executionContext) marshalNAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthor(ctx context.Context, sel ast.SelectionSet, v *Author) graphql.Marshaler {
+func (ec *executionContext) marshalNAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthor(ctx context.Context, sel ast.SelectionSet, v *Author) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Author!")
 		return graphql.Null
@@ -10331,7 +10468,7 @@ func (ec *executionContext) marshalNAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋ
 	return ec._Author(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNAuthorConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthorConnection(ctx context.Context, sel ast.SelectionSet, v *AuthorConnection) graphql.Marshaler {
+func (ec *executionContext) marshalNAuthorConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthorConnection(ctx context.Context, sel ast.SelectionSet, v *AuthorConnection) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "AuthorConnection!")
 		return graphql.Null
@@ -10339,11 +10476,11 @@ func (ec *executionContext) marshalNAuthorConnection2ᚖgithubᚗcomᚋriffleᚑ
 	return ec._AuthorConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNAuthorEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthorEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*AuthorEdge) graphql.Marshaler {
+func (ec *executionContext) marshalNAuthorEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthorEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*AuthorEdge) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNAuthorEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthorEdge(ctx, sel, v[i])
+		return ec.marshalNAuthorEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthorEdge(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10355,7 +10492,7 @@ func (ec *executionContext) marshalNAuthorEdge2ᚕᚖgithubᚗcomᚋriffleᚑgra
 	return ret
 }
 
-func (ec *executionContext) marshalNAuthorEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthorEdge(ctx context.Context, sel ast.SelectionSet, v *AuthorEdge) graphql.Marshaler {
+func (ec *executionContext) marshalNAuthorEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthorEdge(ctx context.Context, sel ast.SelectionSet, v *AuthorEdge) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "AuthorEdge!")
 		return graphql.Null
@@ -10476,7 +10613,7 @@ func (ec *executionContext) marshalNInt2int(ctx context.Context, sel ast.Selecti
 	return res
 }
 
-func (ec *executionContext) marshalNItem2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItem(ctx context.Context, sel ast.SelectionSet, v Item) graphql.Marshaler {
+func (ec *executionContext) marshalNItem2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItem(ctx context.Context, sel ast.SelectionSet, v Item) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Item!")
 		return graphql.Null
@@ -10484,11 +10621,11 @@ func (ec *executionContext) marshalNItem2githubᚗcomᚋriffleᚑgraphqlᚋriffl
 	return ec._Item(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNItem2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemᚄ(ctx context.Context, sel ast.SelectionSet, v []Item) graphql.Marshaler {
+func (ec *executionContext) marshalNItem2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemᚄ(ctx context.Context, sel ast.SelectionSet, v []Item) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNItem2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItem(ctx, sel, v[i])
+		return ec.marshalNItem2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItem(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10500,7 +10637,7 @@ func (ec *executionContext) marshalNItem2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋri
 	return ret
 }
 
-func (ec *executionContext) marshalNItemConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemConnection(ctx context.Context, sel ast.SelectionSet, v *ItemConnection) graphql.Marshaler {
+func (ec *executionContext) marshalNItemConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemConnection(ctx context.Context, sel ast.SelectionSet, v *ItemConnection) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "ItemConnection!")
 		return graphql.Null
@@ -10508,11 +10645,11 @@ func (ec *executionContext) marshalNItemConnection2ᚖgithubᚗcomᚋriffleᚑgr
 	return ec._ItemConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNItemEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*ItemEdge) graphql.Marshaler {
+func (ec *executionContext) marshalNItemEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*ItemEdge) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNItemEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemEdge(ctx, sel, v[i])
+		return ec.marshalNItemEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemEdge(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10524,7 +10661,7 @@ func (ec *executionContext) marshalNItemEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraph
 	return ret
 }
 
-func (ec *executionContext) marshalNItemEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemEdge(ctx context.Context, sel ast.SelectionSet, v *ItemEdge) graphql.Marshaler {
+func (ec *executionContext) marshalNItemEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemEdge(ctx context.Context, sel ast.SelectionSet, v *ItemEdge) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "ItemEdge!")
 		return graphql.Null
@@ -10532,27 +10669,27 @@ func (ec *executionContext) marshalNItemEdge2ᚖgithubᚗcomᚋriffleᚑgraphql�
 	return ec._ItemEdge(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNItemSort2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemSort(ctx context.Context, v any) (ItemSort, error) {
+func (ec *executionContext) unmarshalNItemSort2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemSort(ctx context.Context, v any) (ItemSort, error) {
 	var res ItemSort
 	err := res.UnmarshalGQL(v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNItemSort2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemSort(ctx context.Context, sel ast.SelectionSet, v ItemSort) graphql.Marshaler {
+func (ec *executionContext) marshalNItemSort2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemSort(ctx context.Context, sel ast.SelectionSet, v ItemSort) graphql.Marshaler {
 	return v
 }
 
-func (ec *executionContext) unmarshalNKind2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐKind(ctx context.Context, v any) (Kind, error) {
+func (ec *executionContext) unmarshalNKind2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐKind(ctx context.Context, v any) (Kind, error) {
 	var res Kind
 	err := res.UnmarshalGQL(v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNKind2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐKind(ctx context.Context, sel ast.SelectionSet, v Kind) graphql.Marshaler {
+func (ec *executionContext) marshalNKind2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐKind(ctx context.Context, sel ast.SelectionSet, v Kind) graphql.Marshaler {
 	return v
 }
 
-func (ec *executionContext) marshalNMedia2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐMedia(ctx context.Context, sel ast.SelectionSet, v Media) graphql.Marshaler {
+func (ec *executionContext) marshalNMedia2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐMedia(ctx context.Context, sel ast.SelectionSet, v Media) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Media!")
 		return graphql.Null
@@ -10560,11 +10697,11 @@ func (ec *executionContext) marshalNMedia2githubᚗcomᚋriffleᚑgraphqlᚋriff
 	return ec._Media(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNMedia2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐMediaᚄ(ctx context.Context, sel ast.SelectionSet, v []Media) graphql.Marshaler {
+func (ec *executionContext) marshalNMedia2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐMediaᚄ(ctx context.Context, sel ast.SelectionSet, v []Media) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNMedia2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐMedia(ctx, sel, v[i])
+		return ec.marshalNMedia2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐMedia(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10576,11 +10713,11 @@ func (ec *executionContext) marshalNMedia2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋr
 	return ret
 }
 
-func (ec *executionContext) marshalNMediaEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐMediaEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*MediaEdge) graphql.Marshaler {
+func (ec *executionContext) marshalNMediaEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐMediaEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*MediaEdge) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNMediaEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐMediaEdge(ctx, sel, v[i])
+		return ec.marshalNMediaEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐMediaEdge(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10592,7 +10729,7 @@ func (ec *executionContext) marshalNMediaEdge2ᚕᚖgithubᚗcomᚋriffleᚑgrap
 	return ret
 }
 
-func (ec *executionContext) marshalNMediaEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐMediaEdge(ctx context.Context, sel ast.SelectionSet, v *MediaEdge) graphql.Marshaler {
+func (ec *executionContext) marshalNMediaEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐMediaEdge(ctx context.Context, sel ast.SelectionSet, v *MediaEdge) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "MediaEdge!")
 		return graphql.Null
@@ -10600,21 +10737,21 @@ func (ec *executionContext) marshalNMediaEdge2ᚖgithubᚗcomᚋriffleᚑgraphql
 	return ec._MediaEdge(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNNode2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNode(ctx context.Context, sel ast.SelectionSet, v []Node) graphql.Marshaler {
+func (ec *executionContext) marshalNNode2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNode(ctx context.Context, sel ast.SelectionSet, v []Node) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalONode2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNode(ctx, sel, v[i])
+		return ec.marshalONode2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNode(ctx, sel, v[i])
 	})
 
 	return ret
 }
 
-func (ec *executionContext) marshalNNote2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNoteᚄ(ctx context.Context, sel ast.SelectionSet, v []*Note) graphql.Marshaler {
+func (ec *executionContext) marshalNNote2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNoteᚄ(ctx context.Context, sel ast.SelectionSet, v []*Note) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNNote2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNote(ctx, sel, v[i])
+		return ec.marshalNNote2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNote(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10626,7 +10763,7 @@ func (ec *executionContext) marshalNNote2ᚕᚖgithubᚗcomᚋriffleᚑgraphql�
 	return ret
 }
 
-func (ec *executionContext) marshalNNote2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNote(ctx context.Context, sel ast.SelectionSet, v *Note) graphql.Marshaler {
+func (ec *executionContext) marshalNNote2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNote(ctx context.Context, sel ast.SelectionSet, v *Note) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Note!")
 		return graphql.Null
@@ -10634,7 +10771,7 @@ func (ec *executionContext) marshalNNote2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋri
 	return ec._Note(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNNoteConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNoteConnection(ctx context.Context, sel ast.SelectionSet, v *NoteConnection) graphql.Marshaler {
+func (ec *executionContext) marshalNNoteConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNoteConnection(ctx context.Context, sel ast.SelectionSet, v *NoteConnection) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "NoteConnection!")
 		return graphql.Null
@@ -10642,11 +10779,11 @@ func (ec *executionContext) marshalNNoteConnection2ᚖgithubᚗcomᚋriffleᚑgr
 	return ec._NoteConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNNoteEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNoteEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*NoteEdge) graphql.Marshaler {
+func (ec *executionContext) marshalNNoteEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNoteEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*NoteEdge) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNNoteEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNoteEdge(ctx, sel, v[i])
+		return ec.marshalNNoteEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNoteEdge(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10658,7 +10795,7 @@ func (ec *executionContext) marshalNNoteEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraph
 	return ret
 }
 
-func (ec *executionContext) marshalNNoteEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNoteEdge(ctx context.Context, sel ast.SelectionSet, v *NoteEdge) graphql.Marshaler {
+func (ec *executionContext) marshalNNoteEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNoteEdge(ctx context.Context, sel ast.SelectionSet, v *NoteEdge) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "NoteEdge!")
 		return graphql.Null
@@ -10666,7 +10803,7 @@ func (ec *executionContext) marshalNNoteEdge2ᚖgithubᚗcomᚋriffleᚑgraphql�
 	return ec._NoteEdge(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPageInfo(ctx context.Context, sel ast.SelectionSet, v *PageInfo) graphql.Marshaler {
+func (ec *executionContext) marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPageInfo(ctx context.Context, sel ast.SelectionSet, v *PageInfo) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "PageInfo!")
 		return graphql.Null
@@ -10674,11 +10811,11 @@ func (ec *executionContext) marshalNPageInfo2ᚖgithubᚗcomᚋriffleᚑgraphql�
 	return ec._PageInfo(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNPick2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPickᚄ(ctx context.Context, sel ast.SelectionSet, v []*Pick) graphql.Marshaler {
+func (ec *executionContext) marshalNPick2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPickᚄ(ctx context.Context, sel ast.SelectionSet, v []*Pick) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNPick2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPick(ctx, sel, v[i])
+		return ec.marshalNPick2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPick(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10690,7 +10827,7 @@ func (ec *executionContext) marshalNPick2ᚕᚖgithubᚗcomᚋriffleᚑgraphql�
 	return ret
 }
 
-func (ec *executionContext) marshalNPick2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPick(ctx context.Context, sel ast.SelectionSet, v *Pick) graphql.Marshaler {
+func (ec *executionContext) marshalNPick2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPick(ctx context.Context, sel ast.SelectionSet, v *Pick) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Pick!")
 		return graphql.Null
@@ -10698,11 +10835,11 @@ func (ec *executionContext) marshalNPick2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋri
 	return ec._Pick(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNPost2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostᚄ(ctx context.Context, sel ast.SelectionSet, v []*Post) graphql.Marshaler {
+func (ec *executionContext) marshalNPost2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostᚄ(ctx context.Context, sel ast.SelectionSet, v []*Post) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNPost2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPost(ctx, sel, v[i])
+		return ec.marshalNPost2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPost(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10714,7 +10851,7 @@ func (ec *executionContext) marshalNPost2ᚕᚖgithubᚗcomᚋriffleᚑgraphql�
 	return ret
 }
 
-func (ec *executionContext) marshalNPost2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPost(ctx context.Context, sel ast.SelectionSet, v *Post) graphql.Marshaler {
+func (ec *executionContext) marshalNPost2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPost(ctx context.Context, sel ast.SelectionSet, v *Post) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Post!")
 		return graphql.Null
@@ -10722,7 +10859,7 @@ func (ec *executionContext) marshalNPost2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋri
 	return ec._Post(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNPostConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostConnection(ctx context.Context, sel ast.SelectionSet, v *PostConnection) graphql.Marshaler {
+func (ec *executionContext) marshalNPostConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostConnection(ctx context.Context, sel ast.SelectionSet, v *PostConnection) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "PostConnection!")
 		return graphql.Null
@@ -10730,11 +10867,11 @@ func (ec *executionContext) marshalNPostConnection2ᚖgithubᚗcomᚋriffleᚑgr
 	return ec._PostConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNPostEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*PostEdge) graphql.Marshaler {
+func (ec *executionContext) marshalNPostEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*PostEdge) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNPostEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostEdge(ctx, sel, v[i])
+		return ec.marshalNPostEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostEdge(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10746,7 +10883,7 @@ func (ec *executionContext) marshalNPostEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraph
 	return ret
 }
 
-func (ec *executionContext) marshalNPostEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostEdge(ctx context.Context, sel ast.SelectionSet, v *PostEdge) graphql.Marshaler {
+func (ec *executionContext) marshalNPostEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostEdge(ctx context.Context, sel ast.SelectionSet, v *PostEdge) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "PostEdge!")
 		return graphql.Null
@@ -10754,21 +10891,21 @@ func (ec *executionContext) marshalNPostEdge2ᚖgithubᚗcomᚋriffleᚑgraphql�
 	return ec._PostEdge(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNPostSort2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostSort(ctx context.Context, v any) (PostSort, error) {
+func (ec *executionContext) unmarshalNPostSort2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostSort(ctx context.Context, v any) (PostSort, error) {
 	var res PostSort
 	err := res.UnmarshalGQL(v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNPostSort2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostSort(ctx context.Context, sel ast.SelectionSet, v PostSort) graphql.Marshaler {
+func (ec *executionContext) marshalNPostSort2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostSort(ctx context.Context, sel ast.SelectionSet, v PostSort) graphql.Marshaler {
 	return v
 }
 
-func (ec *executionContext) marshalNSample2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSampleᚄ(ctx context.Context, sel ast.SelectionSet, v []*Sample) graphql.Marshaler {
+func (ec *executionContext) marshalNSample2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSampleᚄ(ctx context.Context, sel ast.SelectionSet, v []*Sample) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNSample2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSample(ctx, sel, v[i])
+		return ec.marshalNSample2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSample(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10780,7 +10917,7 @@ func (ec *executionContext) marshalNSample2ᚕᚖgithubᚗcomᚋriffleᚑgraphql
 	return ret
 }
 
-func (ec *executionContext) marshalNSample2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSample(ctx context.Context, sel ast.SelectionSet, v *Sample) graphql.Marshaler {
+func (ec *executionContext) marshalNSample2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSample(ctx context.Context, sel ast.SelectionSet, v *Sample) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Sample!")
 		return graphql.Null
@@ -10788,7 +10925,7 @@ func (ec *executionContext) marshalNSample2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋ
 	return ec._Sample(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNSampleConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSampleConnection(ctx context.Context, sel ast.SelectionSet, v *SampleConnection) graphql.Marshaler {
+func (ec *executionContext) marshalNSampleConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSampleConnection(ctx context.Context, sel ast.SelectionSet, v *SampleConnection) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "SampleConnection!")
 		return graphql.Null
@@ -10796,11 +10933,11 @@ func (ec *executionContext) marshalNSampleConnection2ᚖgithubᚗcomᚋriffleᚑ
 	return ec._SampleConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNSampleEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSampleEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*SampleEdge) graphql.Marshaler {
+func (ec *executionContext) marshalNSampleEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSampleEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*SampleEdge) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNSampleEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSampleEdge(ctx, sel, v[i])
+		return ec.marshalNSampleEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSampleEdge(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10812,7 +10949,7 @@ func (ec *executionContext) marshalNSampleEdge2ᚕᚖgithubᚗcomᚋriffleᚑgra
 	return ret
 }
 
-func (ec *executionContext) marshalNSampleEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSampleEdge(ctx context.Context, sel ast.SelectionSet, v *SampleEdge) graphql.Marshaler {
+func (ec *executionContext) marshalNSampleEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSampleEdge(ctx context.Context, sel ast.SelectionSet, v *SampleEdge) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "SampleEdge!")
 		return graphql.Null
@@ -10820,23 +10957,23 @@ func (ec *executionContext) marshalNSampleEdge2ᚖgithubᚗcomᚋriffleᚑgraphq
 	return ec._SampleEdge(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNSortDirection2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSortDirection(ctx context.Context, v any) (SortDirection, error) {
+func (ec *executionContext) unmarshalNSortDirection2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSortDirection(ctx context.Context, v any) (SortDirection, error) {
 	var res SortDirection
 	err := res.UnmarshalGQL(v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNSortDirection2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSortDirection(ctx context.Context, sel ast.SelectionSet, v SortDirection) graphql.Marshaler {
+func (ec *executionContext) marshalNSortDirection2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSortDirection(ctx context.Context, sel ast.SelectionSet, v SortDirection) graphql.Marshaler {
 	return v
 }
 
-func (ec *executionContext) unmarshalNStatus2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐStatus(ctx context.Context, v any) (Status, error) {
+func (ec *executionContext) unmarshalNStatus2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐStatus(ctx context.Context, v any) (Status, error) {
 	var res Status
 	err := res.UnmarshalGQL(v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNStatus2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐStatus(ctx context.Context, sel ast.SelectionSet, v Status) graphql.Marshaler {
+func (ec *executionContext) marshalNStatus2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐStatus(ctx context.Context, sel ast.SelectionSet, v Status) graphql.Marshaler {
 	return v
 }
 
@@ -10883,11 +11020,11 @@ func (ec *executionContext) marshalNString2ᚕstringᚄ(ctx context.Context, sel
 	return ret
 }
 
-func (ec *executionContext) marshalNTeam2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐTeamᚄ(ctx context.Context, sel ast.SelectionSet, v []*Team) graphql.Marshaler {
+func (ec *executionContext) marshalNTeam2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐTeamᚄ(ctx context.Context, sel ast.SelectionSet, v []*Team) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNTeam2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐTeam(ctx, sel, v[i])
+		return ec.marshalNTeam2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐTeam(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10899,7 +11036,7 @@ func (ec *executionContext) marshalNTeam2ᚕᚖgithubᚗcomᚋriffleᚑgraphql�
 	return ret
 }
 
-func (ec *executionContext) marshalNTeam2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐTeam(ctx context.Context, sel ast.SelectionSet, v *Team) graphql.Marshaler {
+func (ec *executionContext) marshalNTeam2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐTeam(ctx context.Context, sel ast.SelectionSet, v *Team) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Team!")
 		return graphql.Null
@@ -10907,11 +11044,11 @@ func (ec *executionContext) marshalNTeam2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋri
 	return ec._Team(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNVault2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐVaultᚄ(ctx context.Context, sel ast.SelectionSet, v []*Vault) graphql.Marshaler {
+func (ec *executionContext) marshalNVault2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐVaultᚄ(ctx context.Context, sel ast.SelectionSet, v []*Vault) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNVault2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐVault(ctx, sel, v[i])
+		return ec.marshalNVault2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐVault(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10923,7 +11060,7 @@ func (ec *executionContext) marshalNVault2ᚕᚖgithubᚗcomᚋriffleᚑgraphql�
 	return ret
 }
 
-func (ec *executionContext) marshalNVault2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐVault(ctx context.Context, sel ast.SelectionSet, v *Vault) graphql.Marshaler {
+func (ec *executionContext) marshalNVault2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐVault(ctx context.Context, sel ast.SelectionSet, v *Vault) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Vault!")
 		return graphql.Null
@@ -10931,11 +11068,11 @@ func (ec *executionContext) marshalNVault2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋr
 	return ec._Vault(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNVaultEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐVaultEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*VaultEdge) graphql.Marshaler {
+func (ec *executionContext) marshalNVaultEdge2ᚕᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐVaultEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*VaultEdge) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNVaultEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐVaultEdge(ctx, sel, v[i])
+		return ec.marshalNVaultEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐVaultEdge(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -10947,7 +11084,7 @@ func (ec *executionContext) marshalNVaultEdge2ᚕᚖgithubᚗcomᚋriffleᚑgrap
 	return ret
 }
 
-func (ec *executionContext) marshalNVaultEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐVaultEdge(ctx context.Context, sel ast.SelectionSet, v *VaultEdge) graphql.Marshaler {
+func (ec *executionContext) marshalNVaultEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐVaultEdge(ctx context.Context, sel ast.SelectionSet, v *VaultEdge) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "VaultEdge!")
 		return graphql.Null
@@ -11097,7 +11234,7 @@ func (ec *executionContext) marshalN__TypeKind2string(ctx context.Context, sel a
 	return res
 }
 
-func (ec *executionContext) marshalOAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐAuthor(ctx context.Context, sel ast.SelectionSet, v *Author) graphql.Marshaler {
+func (ec *executionContext) marshalOAuthor2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐAuthor(ctx context.Context, sel ast.SelectionSet, v *Author) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
@@ -11206,7 +11343,7 @@ func (ec *executionContext) marshalODecimal2ᚖstring(ctx context.Context, sel a
 	return res
 }
 
-func (ec *executionContext) unmarshalOFlagFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐFlagFilter(ctx context.Context, v any) (*FlagFilter, error) {
+func (ec *executionContext) unmarshalOFlagFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐFlagFilter(ctx context.Context, v any) (*FlagFilter, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -11366,14 +11503,14 @@ func (ec *executionContext) marshalOInt2ᚖint(ctx context.Context, sel ast.Sele
 	return res
 }
 
-func (ec *executionContext) marshalOItemEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemEdge(ctx context.Context, sel ast.SelectionSet, v *ItemEdge) graphql.Marshaler {
+func (ec *executionContext) marshalOItemEdge2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemEdge(ctx context.Context, sel ast.SelectionSet, v *ItemEdge) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._ItemEdge(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalOItemSortInput2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐItemSortInput(ctx context.Context, v any) (*ItemSortInput, error) {
+func (ec *executionContext) unmarshalOItemSortInput2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐItemSortInput(ctx context.Context, v any) (*ItemSortInput, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -11399,7 +11536,7 @@ func (ec *executionContext) marshalOJSON2encodingᚋjsonᚐRawMessage(ctx contex
 	return res
 }
 
-func (ec *executionContext) unmarshalOKind2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐKindᚄ(ctx context.Context, v any) ([]Kind, error) {
+func (ec *executionContext) unmarshalOKind2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐKindᚄ(ctx context.Context, v any) ([]Kind, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -11408,7 +11545,7 @@ func (ec *executionContext) unmarshalOKind2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋ
 	res := make([]Kind, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNKind2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐKind(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNKind2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐKind(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -11416,14 +11553,14 @@ func (ec *executionContext) unmarshalOKind2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋ
 	return res, nil
 }
 
-func (ec *executionContext) marshalOKind2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐKindᚄ(ctx context.Context, sel ast.SelectionSet, v []Kind) graphql.Marshaler {
+func (ec *executionContext) marshalOKind2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐKindᚄ(ctx context.Context, sel ast.SelectionSet, v []Kind) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNKind2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐKind(ctx, sel, v[i])
+		return ec.marshalNKind2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐKind(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -11435,7 +11572,7 @@ func (ec *executionContext) marshalOKind2ᚕgithubᚗcomᚋriffleᚑgraphqlᚋri
 	return ret
 }
 
-func (ec *executionContext) unmarshalOLevel2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐLevel(ctx context.Context, v any) (*Level, error) {
+func (ec *executionContext) unmarshalOLevel2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐLevel(ctx context.Context, v any) (*Level, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -11444,35 +11581,35 @@ func (ec *executionContext) unmarshalOLevel2ᚖgithubᚗcomᚋriffleᚑgraphql�
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOLevel2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐLevel(ctx context.Context, sel ast.SelectionSet, v *Level) graphql.Marshaler {
+func (ec *executionContext) marshalOLevel2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐLevel(ctx context.Context, sel ast.SelectionSet, v *Level) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return v
 }
 
-func (ec *executionContext) marshalOMediaConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐMediaConnection(ctx context.Context, sel ast.SelectionSet, v *MediaConnection) graphql.Marshaler {
+func (ec *executionContext) marshalOMediaConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐMediaConnection(ctx context.Context, sel ast.SelectionSet, v *MediaConnection) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._MediaConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalONode2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNode(ctx context.Context, sel ast.SelectionSet, v Node) graphql.Marshaler {
+func (ec *executionContext) marshalONode2githubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNode(ctx context.Context, sel ast.SelectionSet, v Node) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._Node(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalONoteConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNoteConnection(ctx context.Context, sel ast.SelectionSet, v *NoteConnection) graphql.Marshaler {
+func (ec *executionContext) marshalONoteConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNoteConnection(ctx context.Context, sel ast.SelectionSet, v *NoteConnection) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._NoteConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalONoteFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐNoteFilter(ctx context.Context, v any) (*NoteFilter, error) {
+func (ec *executionContext) unmarshalONoteFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐNoteFilter(ctx context.Context, v any) (*NoteFilter, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -11480,7 +11617,7 @@ func (ec *executionContext) unmarshalONoteFilter2ᚖgithubᚗcomᚋriffleᚑgrap
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalOOneFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐOneFilter(ctx context.Context, v any) (*OneFilter, error) {
+func (ec *executionContext) unmarshalOOneFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐOneFilter(ctx context.Context, v any) (*OneFilter, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -11488,21 +11625,21 @@ func (ec *executionContext) unmarshalOOneFilter2ᚖgithubᚗcomᚋriffleᚑgraph
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOPost2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPost(ctx context.Context, sel ast.SelectionSet, v *Post) graphql.Marshaler {
+func (ec *executionContext) marshalOPost2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPost(ctx context.Context, sel ast.SelectionSet, v *Post) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._Post(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalOPostConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostConnection(ctx context.Context, sel ast.SelectionSet, v *PostConnection) graphql.Marshaler {
+func (ec *executionContext) marshalOPostConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostConnection(ctx context.Context, sel ast.SelectionSet, v *PostConnection) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._PostConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalOPostFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostFilter(ctx context.Context, v any) (*PostFilter, error) {
+func (ec *executionContext) unmarshalOPostFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostFilter(ctx context.Context, v any) (*PostFilter, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -11510,7 +11647,7 @@ func (ec *executionContext) unmarshalOPostFilter2ᚖgithubᚗcomᚋriffleᚑgrap
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalOPostSortInput2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐPostSortInput(ctx context.Context, v any) (*PostSortInput, error) {
+func (ec *executionContext) unmarshalOPostSortInput2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐPostSortInput(ctx context.Context, v any) (*PostSortInput, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -11518,7 +11655,7 @@ func (ec *executionContext) unmarshalOPostSortInput2ᚖgithubᚗcomᚋriffleᚑg
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalOSampleFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSampleFilter(ctx context.Context, v any) (*SampleFilter, error) {
+func (ec *executionContext) unmarshalOSampleFilter2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSampleFilter(ctx context.Context, v any) (*SampleFilter, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -11526,7 +11663,7 @@ func (ec *executionContext) unmarshalOSampleFilter2ᚖgithubᚗcomᚋriffleᚑgr
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalOSortDirection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSortDirection(ctx context.Context, v any) (*SortDirection, error) {
+func (ec *executionContext) unmarshalOSortDirection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSortDirection(ctx context.Context, v any) (*SortDirection, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -11535,14 +11672,14 @@ func (ec *executionContext) unmarshalOSortDirection2ᚖgithubᚗcomᚋriffleᚑg
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOSortDirection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐSortDirection(ctx context.Context, sel ast.SelectionSet, v *SortDirection) graphql.Marshaler {
+func (ec *executionContext) marshalOSortDirection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐSortDirection(ctx context.Context, sel ast.SelectionSet, v *SortDirection) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return v
 }
 
-func (ec *executionContext) unmarshalOStatus2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐStatus(ctx context.Context, v any) (*Status, error) {
+func (ec *executionContext) unmarshalOStatus2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐStatus(ctx context.Context, v any) (*Status, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -11551,7 +11688,7 @@ func (ec *executionContext) unmarshalOStatus2ᚖgithubᚗcomᚋriffleᚑgraphql�
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOStatus2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐStatus(ctx context.Context, sel ast.SelectionSet, v *Status) graphql.Marshaler {
+func (ec *executionContext) marshalOStatus2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐStatus(ctx context.Context, sel ast.SelectionSet, v *Status) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
@@ -11629,14 +11766,14 @@ func (ec *executionContext) marshalOUUID2ᚖstring(ctx context.Context, sel ast.
 	return res
 }
 
-func (ec *executionContext) marshalOVault2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐVault(ctx context.Context, sel ast.SelectionSet, v *Vault) graphql.Marshaler {
+func (ec *executionContext) marshalOVault2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐVault(ctx context.Context, sel ast.SelectionSet, v *Vault) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._Vault(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalOVaultConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestappᚋgraphᚐVaultConnection(ctx context.Context, sel ast.SelectionSet, v *VaultConnection) graphql.Marshaler {
+func (ec *executionContext) marshalOVaultConnection2ᚖgithubᚗcomᚋriffleᚑgraphqlᚋriffleᚋinternalᚋtestingᚋtestappᚋgraphᚐVaultConnection(ctx context.Context, sel ast.SelectionSet, v *VaultConnection) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}

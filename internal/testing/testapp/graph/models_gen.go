@@ -67,6 +67,7 @@ type AuthorEdge struct {
 }
 
 type FlagFilter struct {
+	// Keeps the rows whose flag equals this.
 	Flag *bool `json:"flag,omitempty"`
 }
 
@@ -100,7 +101,7 @@ type ItemEdge struct {
 type ItemSortInput struct {
 	// What to sort by.
 	Field ItemSort `json:"field"`
-	// Which way to sort. By default, the list's own way.
+	// Which way to sort. The list's order argument says what the default is.
 	Direction *SortDirection `json:"direction,omitempty"`
 }
 
@@ -174,13 +175,17 @@ type NoteEdge struct {
 }
 
 type NoteFilter struct {
-	Owner *string  `json:"owner,omitempty"`
-	Ids   []string `json:"ids,omitempty"`
+	// Keeps the rows whose owner equals this.
+	Owner *string `json:"owner,omitempty"`
+	// Keeps the rows whose id is one of these.
+	Ids []string `json:"ids,omitempty"`
 }
 
 type OneFilter struct {
-	Below *int    `json:"below,omitempty"`
-	Code  *string `json:"code,omitempty"`
+	// Keeps the rows whose small is below this.
+	Below *int `json:"below,omitempty"`
+	// Keeps the rows whose code equals this.
+	Code *string `json:"code,omitempty"`
 }
 
 // Where a page stands in its list.
@@ -189,9 +194,9 @@ type PageInfo struct {
 	HasNextPage bool `json:"hasNextPage"`
 	// Whether rows come before the page.
 	HasPreviousPage bool `json:"hasPreviousPage"`
-	// The cursor of the page's first row.
+	// The cursor of the page's first row. Give it as before, with last, for the previous page.
 	StartCursor *string `json:"startCursor,omitempty"`
-	// The cursor of the page's last row.
+	// The cursor of the page's last row. Give it as after, with first, for the next page.
 	EndCursor *string `json:"endCursor,omitempty"`
 }
 
@@ -267,17 +272,21 @@ type PostEdge struct {
 }
 
 type PostFilter struct {
-	Status *Status  `json:"status,omitempty"`
-	NotBy  *string  `json:"notBy,omitempty"`
-	ByAny  []string `json:"byAny,omitempty"`
-	Orphan *bool    `json:"orphan,omitempty"`
+	// Keeps the rows whose status equals this.
+	Status *Status `json:"status,omitempty"`
+	// Keeps the rows whose author has a value other than this.
+	NotBy *string `json:"notBy,omitempty"`
+	// Keeps the rows whose author is one of these.
+	ByAny []string `json:"byAny,omitempty"`
+	// Keeps the rows whose author is null if this is true, or is not null if it is false.
+	Orphan *bool `json:"orphan,omitempty"`
 }
 
 // An order of a list.
 type PostSortInput struct {
 	// What to sort by.
 	Field PostSort `json:"field"`
-	// Which way to sort. By default, the list's own way.
+	// Which way to sort. The list's order argument says what the default is.
 	Direction *SortDirection `json:"direction,omitempty"`
 }
 
@@ -330,21 +339,36 @@ type SampleEdge struct {
 }
 
 type SampleFilter struct {
-	Small  *int        `json:"small,omitempty"`
-	Not    *int        `json:"not,omitempty"`
-	Among  []int       `json:"among,omitempty"`
-	Over   *int64      `json:"over,omitempty"`
-	Price  *string     `json:"price,omitempty"`
-	AtMost *float64    `json:"atMost,omitempty"`
-	Since  *time.Time  `json:"since,omitempty"`
-	Until  *time.Time  `json:"until,omitempty"`
-	Token  *string     `json:"token,omitempty"`
-	Level  *Level      `json:"level,omitempty"`
-	Blank  *bool       `json:"blank,omitempty"`
-	Prefix *string     `json:"prefix,omitempty"`
-	Tagged []string    `json:"tagged,omitempty"`
-	Flags  *FlagFilter `json:"flags,omitempty"`
-	One    *OneFilter  `json:"one,omitempty"`
+	// Keeps the rows whose small equals this.
+	Small *int `json:"small,omitempty"`
+	// Keeps the rows whose small has a value other than this.
+	Not *int `json:"not,omitempty"`
+	// Keeps the rows whose small is one of these.
+	Among []int `json:"among,omitempty"`
+	// Keeps the rows whose big is above this.
+	Over *int64 `json:"over,omitempty"`
+	// Keeps the rows whose price equals this.
+	Price *string `json:"price,omitempty"`
+	// Keeps the rows whose ratio is at most this.
+	AtMost *float64 `json:"atMost,omitempty"`
+	// Keeps the rows whose at is at least this.
+	Since *time.Time `json:"since,omitempty"`
+	// Keeps the rows whose day is below this.
+	Until *time.Time `json:"until,omitempty"`
+	// Keeps the rows whose token equals this.
+	Token *string `json:"token,omitempty"`
+	// Keeps the rows whose level equals this.
+	Level *Level `json:"level,omitempty"`
+	// Keeps the rows whose text is null if this is true, or is not null if it is false.
+	Blank *bool `json:"blank,omitempty"`
+	// Keeps the rows whose text starts with this.
+	Prefix *string `json:"prefix,omitempty"`
+	// Keeps the rows whose tags has this among its items.
+	Tagged []string `json:"tagged,omitempty"`
+	// Keeps the rows that pass all of these conditions.
+	Flags *FlagFilter `json:"flags,omitempty"`
+	// Keeps the rows that pass all of these conditions.
+	One *OneFilter `json:"one,omitempty"`
 }
 
 type Team struct {
@@ -381,6 +405,7 @@ type VaultEdge struct {
 type ItemSort string
 
 const (
+	// With ASC: by createdAt ascending. DESC is the exact reverse.
 	ItemSortCreatedAt ItemSort = "CREATED_AT"
 )
 
@@ -544,9 +569,13 @@ func (e Level) MarshalJSON() ([]byte, error) {
 type PostSort string
 
 const (
-	PostSortCreatedAt       PostSort = "CREATED_AT"
-	PostSortScore           PostSort = "SCORE"
-	PostSortTitle           PostSort = "TITLE"
+	// With ASC: by createdAt ascending. DESC is the exact reverse.
+	PostSortCreatedAt PostSort = "CREATED_AT"
+	// With ASC: by score ascending with nulls first. DESC is the exact reverse.
+	PostSortScore PostSort = "SCORE"
+	// With ASC: by title ascending. DESC is the exact reverse.
+	PostSortTitle PostSort = "TITLE"
+	// With ASC: by score ascending with nulls last, then by createdAt descending. DESC is the exact reverse.
 	PostSortScoreThenNewest PostSort = "SCORE_THEN_NEWEST"
 )
 

@@ -166,14 +166,29 @@ Replaces the value with the name that the test gave.
 directive @mine on INPUT_FIELD_DEFINITION
 
 input OwnFilter {
+  """
+  Keeps the rows whose state equals this.
+  """
   state: State
   owner: String @mine
+  """
+  Keeps the rows whose assignee has a row that passes this.
+  """
   assignee: OwnAgentFilter
+  """
+  Keeps the rows that pass any of these.
+  """
   or: [OwnFilter!]
+  """
+  Keeps the rows that this does not.
+  """
   not: OwnFilter
 }
 
 input OwnAgentFilter {
+  """
+  Keeps the rows whose name equals this.
+  """
   name: String @mine
 }
 
@@ -225,14 +240,19 @@ extend type Query {
   """
   Its resolver adds the test's conditions.
   """
-  picked(filter: OwnFilter,
+  picked(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows that pass all of these conditions.
+    """
+    filter: OwnFilter
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 50. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -242,7 +262,7 @@ extend type Query {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): TicketConnection
@@ -251,12 +271,12 @@ extend type Query {
   """
   roster(
     """
-    How many rows to take from the start, at most 100.
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -266,7 +286,7 @@ extend type Query {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): AgentConnection
@@ -279,12 +299,12 @@ extend type Ticket {
   gist: String
   crowd(around: Int,
     """
-    How many rows to take from the start, at most 100.
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -294,7 +314,7 @@ extend type Ticket {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): AgentConnection
@@ -433,11 +453,11 @@ type PageInfo {
   """
   hasPreviousPage: Boolean!
   """
-  The cursor of the page's first row.
+  The cursor of the page's first row. Give it as before, with last, for the previous page.
   """
   startCursor: String
   """
-  The cursor of the page's last row.
+  The cursor of the page's last row. Give it as after, with first, for the next page.
   """
   endCursor: String
 }
@@ -451,7 +471,7 @@ input TicketSortInput {
   """
   field: TicketSort!
   """
-  Which way to sort. By default, the list's own way.
+  Which way to sort. The list's order argument says what the default is.
   """
   direction: SortDirection
 }
@@ -563,7 +583,7 @@ input WorkSortInput {
   """
   field: WorkSort!
   """
-  Which way to sort. By default, the list's own way.
+  Which way to sort. The list's order argument says what the default is.
   """
   direction: SortDirection
 }
@@ -737,7 +757,7 @@ input WatchSortInput {
   """
   field: WatchSort!
   """
-  Which way to sort. By default, the list's own way.
+  Which way to sort. The list's order argument says what the default is.
   """
   direction: SortDirection
 }
@@ -758,14 +778,19 @@ A whole number of any size. It is sent as a string, and may be given as a string
 scalar BigInt
 `, BuiltIn: false},
 	{Name: "../rows.graphqls", Input: `type Query {
-  tickets(filter: TicketFilter,
+  tickets(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows that pass all of these conditions.
+    """
+    filter: TicketFilter
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -775,7 +800,7 @@ scalar BigInt
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
 
@@ -800,18 +825,18 @@ scalar BigInt
     skip: Int
 
     """
-    The order of the list.
+    The order of the list. By default, the field is N and the direction is ASC.
     """
     orderBy: TicketSortInput
   ): TicketConnection
   bare(
     """
-    How many rows to take from the start, at most 100.
+    How many rows to take from the start, at most 100. With neither first nor last, it is 3. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -821,18 +846,18 @@ scalar BigInt
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): TicketConnection
   work(
     """
-    How many rows to take from the start, at most 100.
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -842,7 +867,7 @@ scalar BigInt
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
 
@@ -852,19 +877,19 @@ scalar BigInt
     around: ID
 
     """
-    The order of the list.
+    The order of the list. By default, the field is RANK and the direction is ASC.
     """
     orderBy: WorkSortInput
   ): WorkConnection
   agent(n: Int!): Agent
   agents(
     """
-    How many rows to take from the start, at most 100.
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -874,18 +899,23 @@ scalar BigInt
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): AgentConnection
-  alerts(about: Int,
+  alerts(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows whose subject.rank equals this.
+    """
+    about: Int
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -895,7 +925,7 @@ scalar BigInt
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): AlertConnection
@@ -944,14 +974,19 @@ type Agent implements Node {
   name: String!
   email: String
   assigned: [Ticket!]!
-  watched(filter: WatchFilter,
+  watched(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows that pass all of these conditions.
+    """
+    filter: WatchFilter
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 3.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -961,7 +996,7 @@ type Agent implements Node {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
 
@@ -971,18 +1006,23 @@ type Agent implements Node {
     around: ID
 
     """
-    The order of the list.
+    The order of the list. By default, the field is SINCE and the direction is ASC.
     """
     orderBy: WatchSortInput
   ): WatchedConnection
-  inbox(filter: TicketFilter,
+  inbox(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows that pass all of these conditions.
+    """
+    filter: TicketFilter
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 3.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -992,7 +1032,7 @@ type Agent implements Node {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
 
@@ -1002,7 +1042,7 @@ type Agent implements Node {
     around: ID
 
     """
-    The order of the list.
+    The order of the list. By default, the field is N and the direction is ASC.
     """
     orderBy: TicketSortInput
   ): TicketConnection
@@ -1069,12 +1109,24 @@ enum SubjectKind {
 }
 
 enum TicketSort {
+  """
+  With ASC: by n ascending. DESC is the exact reverse.
+  """
   N
+  """
+  With ASC: by rank ascending. DESC is the exact reverse.
+  """
   RANK
+  """
+  With ASC: by secret ascending with nulls last. DESC is the exact reverse.
+  """
   SECRET
 }
 
 enum WorkSort {
+  """
+  With ASC: by rank ascending. DESC is the exact reverse.
+  """
   RANK
 }
 
@@ -1085,33 +1137,68 @@ enum WatchSort {
 }
 
 input TicketFilter {
+  """
+  Keeps the rows whose state equals this.
+  """
   state: State
+  """
+  Keeps the rows whose secret equals this.
+  """
   secret: String
+  """
+  Keeps the rows whose secret is null if this is true, or is not null if it is false.
+  """
   noSecret: Boolean
+  """
+  Keeps the rows whose labels.name equals this.
+  """
   label: String
+  """
+  Keeps the rows whose assignee.email equals this.
+  """
   email: String
+  """
+  Keeps the rows that pass any of these.
+  """
   or: [TicketFilter!]
+  """
+  Keeps the rows that this does not.
+  """
   not: TicketFilter
 }
 
 input WatchFilter {
+  """
+  Keeps the rows whose state equals this.
+  """
   state: State
   after: Int
   note: String
   noNote: Boolean
+  """
+  Keeps the rows that pass any of these.
+  """
   or: [WatchFilter!]
+  """
+  Keeps the rows that this does not.
+  """
   not: WatchFilter
 }
 `, BuiltIn: false},
 	{Name: "../sql.graphqls", Input: `extend type Query {
-  staff(me: Boolean,
+  staff(
     """
-    How many rows to take from the start, at most 100.
+    Keeps the rows whose isMe equals this.
+    """
+    me: Boolean
+
+    """
+    How many rows to take from the start, at most 100. With neither first nor last, it is 20. The rows are in ascending order of their key.
     """
     first: Int
 
     """
-    Takes rows after this cursor.
+    Takes rows after this cursor. For the next page, give first, and the endCursor of this page here.
     """
     after: String
 
@@ -1121,7 +1208,7 @@ input WatchFilter {
     last: Int
 
     """
-    Takes rows before this cursor.
+    Takes rows before this cursor. For the previous page, give last in place of first, and the startCursor of this page here.
     """
     before: String
   ): StaffConnection

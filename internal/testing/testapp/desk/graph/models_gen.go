@@ -111,15 +111,20 @@ type Label struct {
 }
 
 type OwnAgentFilter struct {
+	// Keeps the rows whose name equals this.
 	Name *string `json:"name,omitempty"`
 }
 
 type OwnFilter struct {
-	State    *State          `json:"state,omitempty"`
-	Owner    *string         `json:"owner,omitempty"`
+	// Keeps the rows whose state equals this.
+	State *State  `json:"state,omitempty"`
+	Owner *string `json:"owner,omitempty"`
+	// Keeps the rows whose assignee has a row that passes this.
 	Assignee *OwnAgentFilter `json:"assignee,omitempty"`
-	Or       []*OwnFilter    `json:"or,omitempty"`
-	Not      *OwnFilter      `json:"not,omitempty"`
+	// Keeps the rows that pass any of these.
+	Or []*OwnFilter `json:"or,omitempty"`
+	// Keeps the rows that this does not.
+	Not *OwnFilter `json:"not,omitempty"`
 }
 
 // Where a page stands in its list.
@@ -128,9 +133,9 @@ type PageInfo struct {
 	HasNextPage bool `json:"hasNextPage"`
 	// Whether rows come before the page.
 	HasPreviousPage bool `json:"hasPreviousPage"`
-	// The cursor of the page's first row.
+	// The cursor of the page's first row. Give it as before, with last, for the previous page.
 	StartCursor *string `json:"startCursor,omitempty"`
-	// The cursor of the page's last row.
+	// The cursor of the page's last row. Give it as after, with first, for the next page.
 	EndCursor *string `json:"endCursor,omitempty"`
 }
 
@@ -246,13 +251,20 @@ type TicketFacets struct {
 }
 
 type TicketFilter struct {
-	State    *State          `json:"state,omitempty"`
-	Secret   *string         `json:"secret,omitempty"`
-	NoSecret *bool           `json:"noSecret,omitempty"`
-	Label    *string         `json:"label,omitempty"`
-	Email    *string         `json:"email,omitempty"`
-	Or       []*TicketFilter `json:"or,omitempty"`
-	Not      *TicketFilter   `json:"not,omitempty"`
+	// Keeps the rows whose state equals this.
+	State *State `json:"state,omitempty"`
+	// Keeps the rows whose secret equals this.
+	Secret *string `json:"secret,omitempty"`
+	// Keeps the rows whose secret is null if this is true, or is not null if it is false.
+	NoSecret *bool `json:"noSecret,omitempty"`
+	// Keeps the rows whose labels.name equals this.
+	Label *string `json:"label,omitempty"`
+	// Keeps the rows whose assignee.email equals this.
+	Email *string `json:"email,omitempty"`
+	// Keeps the rows that pass any of these.
+	Or []*TicketFilter `json:"or,omitempty"`
+	// Keeps the rows that this does not.
+	Not *TicketFilter `json:"not,omitempty"`
 }
 
 // A value of points, and how many rows have it.
@@ -275,7 +287,7 @@ type TicketSecretFacet struct {
 type TicketSortInput struct {
 	// What to sort by.
 	Field TicketSort `json:"field"`
-	// Which way to sort. By default, the list's own way.
+	// Which way to sort. The list's order argument says what the default is.
 	Direction *SortDirection `json:"direction,omitempty"`
 }
 
@@ -288,19 +300,22 @@ type TicketStateFacet struct {
 }
 
 type WatchFilter struct {
-	State  *State         `json:"state,omitempty"`
-	After  *int           `json:"after,omitempty"`
-	Note   *string        `json:"note,omitempty"`
-	NoNote *bool          `json:"noNote,omitempty"`
-	Or     []*WatchFilter `json:"or,omitempty"`
-	Not    *WatchFilter   `json:"not,omitempty"`
+	// Keeps the rows whose state equals this.
+	State  *State  `json:"state,omitempty"`
+	After  *int    `json:"after,omitempty"`
+	Note   *string `json:"note,omitempty"`
+	NoNote *bool   `json:"noNote,omitempty"`
+	// Keeps the rows that pass any of these.
+	Or []*WatchFilter `json:"or,omitempty"`
+	// Keeps the rows that this does not.
+	Not *WatchFilter `json:"not,omitempty"`
 }
 
 // An order of a list.
 type WatchSortInput struct {
 	// What to sort by.
 	Field WatchSort `json:"field"`
-	// Which way to sort. By default, the list's own way.
+	// Which way to sort. The list's order argument says what the default is.
 	Direction *SortDirection `json:"direction,omitempty"`
 }
 
@@ -389,7 +404,7 @@ type WorkFacets struct {
 type WorkSortInput struct {
 	// What to sort by.
 	Field WorkSort `json:"field"`
-	// Which way to sort. By default, the list's own way.
+	// Which way to sort. The list's order argument says what the default is.
 	Direction *SortDirection `json:"direction,omitempty"`
 }
 
@@ -574,8 +589,11 @@ func (e SubjectKind) MarshalJSON() ([]byte, error) {
 type TicketSort string
 
 const (
-	TicketSortN      TicketSort = "N"
-	TicketSortRank   TicketSort = "RANK"
+	// With ASC: by n ascending. DESC is the exact reverse.
+	TicketSortN TicketSort = "N"
+	// With ASC: by rank ascending. DESC is the exact reverse.
+	TicketSortRank TicketSort = "RANK"
+	// With ASC: by secret ascending with nulls last. DESC is the exact reverse.
 	TicketSortSecret TicketSort = "SECRET"
 )
 
@@ -688,6 +706,7 @@ func (e WatchSort) MarshalJSON() ([]byte, error) {
 type WorkSort string
 
 const (
+	// With ASC: by rank ascending. DESC is the exact reverse.
 	WorkSortRank WorkSort = "RANK"
 )
 
