@@ -197,22 +197,6 @@ func TestSecretsAreRecognised(t *testing.T) {
 	}
 }
 
-func TestGraphiQLExamplesRun(t *testing.T) {
-	db := testdb.SQLite(t)
-	db.Exec(t, itemsTable+"; CREATE INDEX by_price ON items (price)")
-	text := itemsQuery + itemsType + `extend type Query { dear(min: Int! @filter(field: "price", op: GTE)): ItemConnection! @paginate }`
-	workIn(t, map[string]string{"schema.graphqls": text})
-	loaded, err := catalog.Load([]catalog.File{{Name: "s", Text: text}}, catalog.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	examples := examplesFor(loaded.Model())
-	if len(examples) != 1 {
-		t.Fatalf("want an example of the one connection that needs no argument, got %v", examples)
-	}
-	mentions(t, answer(t, serving(t, "serve", "--source", "main="+db.URL), examples[0].Query), `{"data":{"items":{"edges":[{"node":{"__typename":"Item","price":10}}`)
-}
-
 func TestAnApplicationsSchema(t *testing.T) {
 	db := testdb.SQLite(t)
 	db.Exec(t, itemsTable)

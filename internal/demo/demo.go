@@ -94,8 +94,10 @@ func Examples() []graphiql.Example {
 	names, _ := fs.Glob(files, "examples/*.graphql") // fails only for a bad pattern
 	for _, name := range names {
 		example := graphiql.Example{Query: text(name)}
-		if strings.Contains(example.Query, "$after") {
-			example.Variables = `{"after": null}`
+		for _, cursor := range []string{"after", "before"} {
+			if strings.Contains(example.Query, "$"+cursor) {
+				example.Variables = `{"` + cursor + `": null}`
+			}
 		}
 		examples = append(examples, example)
 	}

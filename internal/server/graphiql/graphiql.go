@@ -35,9 +35,18 @@ type Example struct {
 	Variables string `json:"variables,omitempty"` // JSON text
 }
 
+// Settings say what the page offers.
+type Settings struct {
+	Examples []Example `json:"examples"`
+	// Explain is true if the server explains requests, and Watch if its schema may change at any moment.
+	Explain bool `json:"explain"`
+	Watch   bool `json:"watch"`
+}
+
 // Mount adds the editor at /, with its files under /graphiql/. It sends queries to graphql beside it.
-func Mount(mux *http.ServeMux, examples []Example) {
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { servePage(w, examples) })
+// It asks for the settings each time that it serves the page.
+func Mount(mux *http.ServeMux, settings func() Settings) {
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { servePage(w, settings()) })
 	mux.Handle("GET /graphiql/graphiql.js", compressed("dist/graphiql.js.gz", "text/javascript; charset=utf-8"))
 	mux.Handle("GET /graphiql/graphiql.css", compressed("dist/graphiql.css.gz", "text/css; charset=utf-8"))
 	mux.HandleFunc("GET /graphiql/licenses.txt", func(w http.ResponseWriter, r *http.Request) {
@@ -45,7 +54,7 @@ func Mount(mux *http.ServeMux, examples []Example) {
 	})
 }
 
-func servePage(w http.ResponseWriter, examples []Example) {
+func servePage(w http.ResponseWriter, settings Settings) {
 	// The editor's dialogs add a style element, which the nonce admits.
 	nonce := rand.Text()
 	header := w.Header()
@@ -56,9 +65,9 @@ func servePage(w http.ResponseWriter, examples []Example) {
 	header.Set("Referrer-Policy", "no-referrer")
 	header.Set("X-Content-Type-Options", "nosniff")
 	_ = page.Execute(w, struct { // fails only if the browser has left
-		Nonce    string    `json:"nonce"`
-		Examples []Example `json:"examples"`
-	}{nonce, examples})
+		Nonce string `json:"nonce"`
+		Settings
+	}{nonce, settings})
 }
 
 // compressed serves a file that is stored in gzip, as it is to the clients that take that.

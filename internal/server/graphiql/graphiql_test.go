@@ -13,7 +13,7 @@ import (
 
 func get(examples []Example, path string, header http.Header) *httptest.ResponseRecorder {
 	mux, w, r := http.NewServeMux(), httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, path, nil)
-	Mount(mux, examples)
+	Mount(mux, func() Settings { return Settings{Examples: examples} })
 	r.Header = header
 	mux.ServeHTTP(w, r)
 	return w

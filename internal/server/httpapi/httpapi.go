@@ -93,7 +93,9 @@ func New(ctx context.Context, schema graphql.ExecutableSchema, options Options) 
 		s.others.Handle("GET /metrics", s.metrics)
 	}
 	if settings.GraphiQL {
-		graphiql.Mount(s.others, options.Examples)
+		graphiql.Mount(s.others, func() graphiql.Settings {
+			return graphiql.Settings{Examples: options.Examples, Explain: settings.Explain}
+		})
 	}
 	return s, nil
 }
