@@ -32,6 +32,7 @@ func CallerOf(claims map[string]any) Caller {
 type Request struct {
 	context.Context
 	caller Caller
+	rank   uint32
 	work   atomic.Int64 // a time.Duration
 
 	mu sync.Mutex
@@ -44,7 +45,7 @@ type requestKey struct{}
 
 // NewRequest returns the context of a caller's request.
 func NewRequest(ctx context.Context, caller Caller) *Request {
-	return &Request{Context: ctx, caller: caller}
+	return &Request{Context: ctx, caller: caller, rank: nextRank()}
 }
 
 // WithRequest returns ctx if it belongs to a request, and otherwise starts one for a caller with these claims.

@@ -46,6 +46,8 @@ type scheduler struct {
 	lastTable    *tableState
 	tableChanged time.Time // when a call last read another table than the call before
 
+	overloadedUntil time.Time
+
 	waitingCalls int
 	waited       time.Duration
 	shed         int
@@ -67,10 +69,11 @@ type turn struct {
 	timeout time.Duration
 
 	// These are for a call that waits.
-	queued  time.Time
-	place   *list.Element // in requestState.waiting, or nil once the wait is over
-	decided chan struct{} // closed when the call has started, or has a refusal
-	refusal error
+	queued   time.Time
+	patience time.Duration
+	place    *list.Element // in requestState.waiting, or nil once the wait is over
+	decided  chan struct{} // closed when the call has started, or has a refusal
+	refusal  error
 }
 
 // outcome is how a call ended.
@@ -96,18 +99,16 @@ func newScheduler(timeout time.Duration, p pool) *scheduler {
 
 // enter returns a turn, which must be given to leave. The request may be nil.
 func (s *scheduler) enter(ctx context.Context, request *Request, key callKey) (*turn, error) {
-	t, started := s.arrive(request, key)
+	t, started := s.arrive(ctx, request, key)
 	if started {
 		return t, nil
 	}
-	patience := longestWait * s.timeout
 	_, hasDeadline := ctx.Deadline()
 	var grace time.Duration
 	if hasDeadline {
-		patience = budget(ctx) / 4 * 3 // a later turn would be wasted
-		grace = patience / 4
+		grace = t.patience / 4
 	}
-	timer := time.NewTimer(patience)
+	timer := time.NewTimer(t.patience)
 	defer timer.Stop()
 	for {
 		select {
@@ -128,8 +129,16 @@ func (s *scheduler) enter(ctx context.Context, request *Request, key callKey) (*
 	}
 }
 
+// patience returns how long a call may wait. A later turn would leave its request too little time.
+func (s *scheduler) patience(ctx context.Context) time.Duration {
+	if _, hasDeadline := ctx.Deadline(); hasDeadline {
+		return budget(ctx) / 4 * 3
+	}
+	return longestWait * s.timeout
+}
+
 // arrive starts a call or queues it. Nobody who waits may start, so a call that may passes nobody unfairly.
-func (s *scheduler) arrive(request *Request, key callKey) (t *turn, started bool) {
+func (s *scheduler) arrive(ctx context.Context, request *Request, key callKey) (t *turn, started bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
@@ -149,7 +158,7 @@ func (s *scheduler) arrive(request *Request, key callKey) (t *turn, started bool
 		s.start(t, now)
 		return t, true
 	}
-	s.enqueue(t, now)
+	s.enqueue(t, s.patience(ctx), now)
 	return t, false
 }
 

@@ -16,9 +16,9 @@ import (
 // headStart is how many of a request's calls on one source go first, counting the one that waited in line.
 const headStart = 16
 
-func (s *scheduler) enqueue(t *turn, now time.Time) {
+func (s *scheduler) enqueue(t *turn, patience time.Duration, now time.Time) {
 	request, caller := t.request, t.request.caller
-	t.queued, t.decided = now, make(chan struct{})
+	t.queued, t.patience, t.decided = now, patience, make(chan struct{})
 	t.place = request.waiting.PushBack(t)
 	if request.place == nil {
 		request.place = caller.waiting.PushBack(request)
@@ -60,6 +60,7 @@ func (s *scheduler) dequeue(t *turn, now time.Time) {
 	}
 	s.waitingCalls--
 	s.waited += now.Sub(t.queued)
+	s.noteWait(t, now)
 	s.placeAmongBegun(request)
 }
 
@@ -90,6 +91,9 @@ func (s *scheduler) dispatch(now time.Time) {
 func (s *scheduler) next(now time.Time) *turn {
 	if t := s.firstOf(&s.begun, now); t != nil {
 		return t
+	}
+	if now.Before(s.overloadedUntil) {
+		return s.nextByRank(now)
 	}
 	for c := s.waiting.Front(); c != nil; c = c.Next() {
 		if t := s.firstOf(&c.Value.(*callerState).waiting, now); t != nil {
