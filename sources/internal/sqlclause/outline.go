@@ -11,6 +11,8 @@ type Outline struct {
 	Equated Name
 	// Joined is the column of a condition that is just "column IN (SELECT …)".
 	Joined Name
+	// Cast is the type of an expression that is just "CAST(… AS type)".
+	Cast string
 	// Subquery is true if the condition has one, and FullText if it has MySQL's MATCH … AGAINST.
 	Subquery, FullText bool
 	// Names holds every word that may be a column.
@@ -36,6 +38,9 @@ func outline(syntax Syntax, nodes []*node) Outline {
 	var o Outline
 	top := &scope{}
 	o.gather(syntax, nodes, top)
+	if len(nodes) == 2 && nodes[0].is("CAST") {
+		o.Cast = spell(nodes[1].items[index(nodes[1].items, "AS")+1:])
+	}
 	if len(nodes) != 3 {
 		return o
 	}

@@ -156,8 +156,12 @@ func (b *branch) nullness(c *Column) operator {
 	return first
 }
 
-// maxRanges is the most combinations of IN values that each get a seek of their own.
-const maxRanges = 100
+const (
+	// maxRanges is the most combinations of IN values that each get a seek of their own.
+	maxRanges = 100
+	// maxPageRanges takes its place for a read of as many rows, since heads cannot shorten a list below that.
+	maxPageRanges = 256
+)
 
 // usualBranches is [query.branches] for rows whose Booleans are 0 or 1.
 func (q *query) usualBranches(d *Dialect, read *connection.Read, pins []test) []branch {
@@ -173,7 +177,7 @@ func (q *query) usualBranches(d *Dialect, read *connection.Read, pins []test) []
 		return nil
 	}
 	var branches []branch
-	sets, overlaps := q.expand(tests)
+	sets, overlaps := q.expand(tests, max(maxRanges, min(read.Limit, maxPageRanges)))
 	for _, tests := range sets {
 		arms := beyond(q.keys, after, tests, d.RowValues)
 		lead := slices.IndexFunc(q.keys, func(k key) bool { return !isFixed(tests, k.column) })
@@ -237,10 +241,10 @@ func splitNulls(arms []arm, c *Column) []arm {
 
 // expand turns each IN that is in front of the index into one set of tests for each of its values.
 // The sets may overlap if the engine can hold two of the values equal, as a collation does "a" and "A".
-func (q *query) expand(tests []test) (sets [][]test, overlaps bool) {
+func (q *query) expand(tests []test, most int) (sets [][]test, overlaps bool) {
 	sets = [][]test{tests}
 	for i, t := range tests {
-		if t.op != among || q.link != nil || q.path.walked == 0 || !q.path.inFront(t.column) || len(sets)*len(t.values) > maxRanges {
+		if t.op != among || q.link != nil || q.path.walked == 0 || !q.path.inFront(t.column) || len(sets)*len(t.values) > most {
 			continue
 		}
 		var product [][]test

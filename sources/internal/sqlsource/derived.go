@@ -115,9 +115,13 @@ func (c *Column) within(wrap func(*Column) string) *Column {
 // expression resolves an author's SQL that binds values. Its type is found once, with NULL for each value.
 // Then the request's own SQL takes the place of that.
 func (r *resolver) expression(t *Table, c connection.Column, e connection.Clause, compared bool) *Column {
-	bound := r.bind(t, e, r.dialect.readExpression(e.Text))
+	read := r.dialect.readExpression(e.Text)
+	bound := r.bind(t, e, read)
 	if r.err != nil {
 		return nil
+	}
+	if cast := r.dialect.castType(read.Cast); cast != nil && c.Kind == connection.Null && c.Path == "" && isNumber(cast.Stored) {
+		c.Kind = cast.Stored
 	}
 	// The comment keeps the text unlike any SQL that an engine puts around it.
 	blank := connection.Column{SQL: "/* unbound */ " + strings.Join(e.Text, " NULL "), Path: c.Path, Kind: c.Kind, Item: c.Item}

@@ -75,6 +75,15 @@ func (s *Source) fetch(ctx context.Context, reads []connection.Read) ([]connecti
 	if slices.ContainsFunc(reads, asksForEstimate) {
 		return s.fetchWithEstimates(ctx, reads)
 	}
+	for try := 1; ; try++ {
+		rows, err := s.fetchOnce(ctx, reads, try <= headsTries)
+		if !errors.Is(err, errHeadsMoved) {
+			return rows, err
+		}
+	}
+}
+
+func (s *Source) fetchOnce(ctx context.Context, reads []connection.Read, headsFirst bool) ([]connection.Rows, error) {
 	if err := s.watchReads(ctx, reads); err != nil {
 		return nil, err
 	}
@@ -86,8 +95,17 @@ func (s *Source) fetch(ctx context.Context, reads []connection.Read) ([]connecti
 	if err != nil {
 		return nil, err
 	}
-	if err := s.run(ctx, groups, checks); err != nil {
+	if headsFirst {
+		groups, err = s.readHeads(ctx, groups)
+	}
+	if err == nil {
+		err = s.run(ctx, groups, checks)
+	}
+	if err != nil {
 		return nil, s.blame(ctx, err, checks)
+	}
+	if slices.ContainsFunc(groups, (*group).missedHorizon) {
+		return nil, errHeadsMoved
 	}
 	rows := make([]connection.Rows, len(reads))
 	for _, g := range groups {
@@ -145,7 +163,7 @@ func (g *group) writeStatements(ctx context.Context, out *outbox, d *Dialect) er
 		g.cells = make([]connection.Value, 0, min(len(live)*one, max(one, 512))*len(g.q.outputs))
 	}
 	// Each branch repeats the filter: a seek for each of 100 values, beside a text of 1 MB, would take 100 MB.
-	filter := filterSize(g.read.Query)
+	filter := g.q.size()
 	if len(live) > 0 && filter > maxPiece/maxRanges && filter*len(g.branches(d, live[0])) > 4*maxPiece {
 		g.q = g.q.withWholeLists()
 	}
@@ -153,12 +171,15 @@ func (g *group) writeStatements(ctx context.Context, out *outbox, d *Dialect) er
 	switch {
 	case len(live) < 2 || !g.q.merges(d):
 	case g.isLookUp():
-		if size, write = maxList, g.lookUp; g.q.match[0].ArrayParam != "" {
+		size, write = maxList, g.lookUp
+		if g.q.match[0].ArrayParam != "" {
 			size = len(live)
 		}
 	case d.Batching == Union:
 		selects := min(maxUnion, maxPiece/max(filter, 1))
 		size, write = max(1, selects/max(1, len(g.branches(d, live[0])))), g.unions
+	case d.Batching == OneByOne && g.areHeads:
+		size, write = max(1, headsPerUnion/max(1, len(g.branches(d, live[0])))), g.unions
 	case d.Batching == Lateral && g.sharesBranches():
 		size, write = len(live), g.lateral
 	}

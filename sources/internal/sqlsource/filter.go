@@ -66,6 +66,8 @@ type filter struct {
 	sql string
 	// fixed is true of an author's SQL that binds nothing.
 	fixed bool
+	// size is the bytes of its values.
+	size int
 	rule
 }
 
@@ -77,7 +79,7 @@ func (r *resolver) selection(s scope, all conjunction) selection {
 		}
 	}
 	for _, p := range all.trees {
-		found.filters = append(found.filters, filter{sql: r.predicate(s, p), rule: r.rule(s.table, p)})
+		found.filters = append(found.filters, filter{sql: r.predicate(s, p), size: sizeOfTests(p), rule: r.rule(s.table, p)})
 	}
 	return found
 }
@@ -95,7 +97,7 @@ func (r *resolver) addClause(to *selection, s scope, c connection.Clause) {
 	if column := s.table.own(read.Joined, r.dialect); column != nil && slices.Contains(c.Claims, "") {
 		to.joined = append(to.joined, column)
 	}
-	to.filters = append(to.filters, filter{sql: r.clause(s.table, c), fixed: len(c.Text) == 1, rule: r.rule(s.table, c)})
+	to.filters = append(to.filters, filter{sql: r.clause(s.table, c), fixed: len(c.Text) == 1, size: sizeOfTests(c), rule: r.rule(s.table, c)})
 }
 
 // predicate returns SQL that is true of the rows that pass. For the others it is false or NULL.

@@ -17,6 +17,9 @@ type group struct {
 	members []member
 	cells   []connection.Value
 	meter   *budget.Meter
+	// areHeads is true in the first step of a read of a long list, and horizon may be set in the second. See heads.go.
+	areHeads bool
+	horizon  []connection.Value
 }
 
 // member is one read of a group.

@@ -46,7 +46,31 @@ func sizeOf(values []connection.Value) (bytes int) {
 	return bytes
 }
 
-// filterSize returns the bytes of the values in a query, which each SELECT of a statement may repeat.
+// size returns the most bytes of values that one SELECT of the query has.
+func (q *query) size() (bytes int) {
+	if q.alternatives != nil {
+		for _, one := range q.alternatives {
+			bytes = max(bytes, one.size())
+		}
+		return bytes
+	}
+	if q.link != nil {
+		bytes = q.link.selection.size()
+	}
+	return bytes + q.selection.size()
+}
+
+func (s selection) size() (bytes int) {
+	for _, t := range s.tests {
+		bytes += t.value.Size() + sizeOf(t.values)
+	}
+	for _, f := range s.filters {
+		bytes += f.size
+	}
+	return bytes
+}
+
+// filterSize returns the bytes of the values in a query.
 func filterSize(q *connection.Query) int {
 	bytes := sizeOfTests(q.Where...) + sizeOfTests(q.SQL...) + sizeOfTests(q.Filter)
 	if link := q.Through; link != nil {

@@ -275,6 +275,11 @@ func (p *page) arm(a arm, anchor string) {
 
 // order asks for a branch's rows as the index has them, wherever that is the order that is wanted.
 func (p *page) order(b *branch, anchor IndexKey, anchored bool) {
+	// Any rows will do for a count, and the index does not have those of a whole list in order.
+	isList := func(t test) bool { return t.op == among && p.q.path.inFront(t.column) }
+	if p.read.CountOnly && !p.bounded() && slices.ContainsFunc(b.tests, isList) {
+		return
+	}
 	joiner := " ORDER BY "
 	add := func(sql string, direction connection.Direction) {
 		p.SQL(joiner).sortKey(sql, direction)
@@ -352,8 +357,13 @@ func (p *page) unions(reads [][]branch) {
 			p.union(branches, i+1, operator)
 		}
 	}
-	if !p.read.CountOnly {
-		p.SQL(") _p ORDER BY _p._n")
+	if p.read.CountOnly {
+		return
+	}
+	p.SQL(") _p")
+	isMerge := func(branches []branch) bool { return len(branches) > 1 }
+	if p.read.Limit > 1 || slices.ContainsFunc(reads, isMerge) { // or else no read has two rows to put in order
+		p.SQL(" ORDER BY _p._n")
 		p.merge(", ", false)
 	}
 }

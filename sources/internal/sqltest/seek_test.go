@@ -41,6 +41,8 @@ type meter struct {
 	// work is the total so far, and perPage the most that one seek and a page of rows should take.
 	work    func() int
 	perPage int
+	// runs is how often to measure a read. PostgreSQL tries a generic plan on the sixth.
+	runs int
 }
 
 func newMeter(t *testing.T, db *testdb.DB) meter {
@@ -53,14 +55,14 @@ func newMeter(t *testing.T, db *testdb.DB) meter {
 		must(t, err)
 		t.Cleanup(release)
 		total := read{Query: &query{Table: "work", Columns: columns("n")}, Limit: 1}
-		return meter{s, func() int { return int(fetch(t, s, total)[0][0].Int()) }, 60}
+		return meter{s, func() int { return int(fetch(t, s, total)[0][0].Int()) }, 60, 7}
 	case "mysql": // rows, including those that an index would filter out unseen
 		db.Exec(t, "SET optimizer_switch = 'index_condition_pushdown=off'")
-		return meter{mysql.New(db.SQL), func() int { return handlerReads(t, db.SQL) }, 80}
+		return meter{mysql.New(db.SQL), func() int { return handlerReads(t, db.SQL) }, 80, 1}
 	}
 	s := sqlite.New(db.SQL) // pages, of which the tie fills over 100
 	t.Cleanup(func() { must(t, s.Close()) })
-	return meter{s, func() int { return pagesRead(t, db.SQL) }, 10}
+	return meter{s, func() int { return pagesRead(t, db.SQL) }, 10, 1}
 }
 
 func handlerReads(t *testing.T, db *sql.DB) (total int) {
@@ -91,11 +93,11 @@ func pagesRead(t *testing.T, db *sql.DB) (total int) {
 	return total
 }
 
-// worst returns the most work that the reads take, over enough runs for PostgreSQL to try a generic plan.
+// worst returns the most work that the reads take in any run.
 func (m meter) worst(t *testing.T, reads ...read) (most int) {
 	t.Helper()
 	fetchAll(t, m, reads...) // which describes the table
-	for range 7 {
+	for range m.runs {
 		before := m.work()
 		answers, err := m.Fetch(t.Context(), reads)
 		must(t, err)
