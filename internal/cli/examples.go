@@ -137,6 +137,8 @@ func (l exampleList) sample(f *model.Filter) (value string, merit int) {
 		return typ.EnumValues[0].Name, 5
 	case f.Op == connection.IsNull || isEquality && f.Scalar.Format == model.Boolean:
 		return "true", 4
+	case isEquality && isNumber && l.isKey(f.Field):
+		return "1", 1
 	case isEquality && isNumber:
 		return "1", 3
 	case f.Op == connection.Prefix || f.Op == connection.Substring:
@@ -147,6 +149,12 @@ func (l exampleList) sample(f *model.Filter) (value string, merit int) {
 		return `"2020-01-01T00:00:00Z"`, 1
 	}
 	return "", 0
+}
+
+// isKey reports whether one value of a field leaves one row at most.
+func (l exampleList) isKey(name string) bool {
+	t := l.Target.Members[0].Type
+	return t.Field(name) != nil && slices.Equal(t.Field(name).Slots, t.Key)
 }
 
 func (l exampleList) sorted() example {
