@@ -23,12 +23,15 @@ func TestAReadModelAnswersAsTheLiveMergeDoes(t *testing.T) {
 			}
 			s.export("--into", "shop.feed", "--unrestricted")
 			live, pointed, rng := s.serve(false), s.serve(true), testkit.Rand(t, 2)
-			for range 40 {
+			for range 60 {
 				claims := object{"sub": pick[any](rng, 1, "2", []any{1, 3}, "nobody")}
 				list := object{
 					"orderBy": object{"field": pick(rng, "CREATED_AT", "SCORE"), "direction": pick(rng, "ASC", "DESC")}, "pinned": rng.IntN(4) == 0,
 					"filter": pick(rng, nil, nil, object{"since": "2024-01-01T01:00:00Z"}, object{"types": []any{"Order", "Dispute"}}, object{"types": []any{"Refund"}},
-						object{"score": 1}, object{"tags": []any{`b, "c" \`}}, object{"noNote": true}, object{"id": "T3JkZXJAZXU6Mw"}, object{"types": []any{}}),
+						object{"score": 1}, object{"tags": []any{`b, "c" \`}}, object{"noNote": true}, object{"id": "T3JkZXJAZXU6Mw"}, object{"types": []any{}},
+						object{"note": "PLA"}, object{"not": object{"noNote": true}}, object{"customer": "Q3VzdG9tZXI6Mg"},
+						object{"or": []any{object{"score": 1}, object{"types": []any{"Refund"}}}},
+						object{"not": object{"or": []any{object{"score": 0}, object{"note": "line"}, object{"id": "T3JkZXJAZXU6Mw"}}}}),
 				}
 				list["first"] = 100
 				cursors := []any{nil}
