@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 )
 
 // headroom is the least garbage that may gather between two collections. A server's live heap is a few
@@ -13,21 +14,45 @@ import (
 // for a small heap, but multiply a large one.
 const headroom = 16 << 20
 
-// largeHeap is the live size from which garbage may be only half of it, so that one request that fills its
-// share does not double the process.
-const largeHeap = 72 << 20
-
 // exportMemory is the resident size that an export stays under.
 const exportMemory = 256 << 20
 
-// limitMemory sets Go's soft limit for a process that should stay under a resident size, unless the operator
-// has set one. A quarter is left for what Go does not count: the program's code, and SQLite's memory.
+// limitMemory sets Go's soft limit anew after each collection, for a process that should stay under a resident
+// size. It leaves the limit to an operator who has set it.
 func limitMemory(resident int) (restore func()) {
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return func() {}
 	}
-	before := debug.SetMemoryLimit(int64(resident) / 4 * 3)
-	return func() { debug.SetMemoryLimit(before) }
+	var mu sync.Mutex
+	before := debug.SetMemoryLimit(-1)
+	current, isRestored := before, false
+	var adjust func(struct{})
+	adjust = func(struct{}) {
+		mu.Lock()
+		defer mu.Unlock()
+		if isRestored {
+			return
+		}
+		if limit := softLimit(int64(liveBytes()), int64(resident)); limit != current { // setting it stops the world
+			debug.SetMemoryLimit(limit)
+			current = limit
+		}
+		runtime.AddCleanup(new(*byte), adjust, struct{}{})
+	}
+	adjust(struct{}{})
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		isRestored = true
+		debug.SetMemoryLimit(before)
+	}
+}
+
+// softLimit leaves a quarter for what Go does not count: the program's code, and SQLite's memory. While no more is
+// live than one request may hold, the limit is half of that, so that its garbage does not fill the process.
+func softLimit(live, resident int64) int64 {
+	most := resident / 4 * 3
+	return min(max(live+live/2+headroom, most/2), most)
 }
 
 // collectLessOften sets GOGC anew after each collection, until ctx ends. It leaves the collector to an
@@ -43,13 +68,7 @@ func pace(ctx context.Context, current int) {
 		debug.SetGCPercent(100)
 		return
 	}
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"}}
-	metrics.Read(samples)
-	var live uint64
-	for _, s := range samples {
-		live += s.Value.Uint64()
-	}
-	percent := gcPercent(live)
+	percent := gcPercent(liveBytes())
 	if percent != current { // setting it stops the world
 		debug.SetGCPercent(percent)
 	}
@@ -57,11 +76,18 @@ func pace(ctx context.Context, current int) {
 	runtime.AddCleanup(new(*byte), func(percent int) { pace(ctx, percent) }, percent)
 }
 
+// liveBytes returns what the last collection found in use.
+func liveBytes() (live uint64) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"}}
+	metrics.Read(samples)
+	for _, s := range samples {
+		live += s.Value.Uint64()
+	}
+	return live
+}
+
 // gcPercent moves in steps, so that it seldom changes. Go counts a heap as 4 MiB at least.
 func gcPercent(live uint64) int {
 	const step = 25
-	if live >= largeHeap {
-		return 50
-	}
 	return max(100, int(100*headroom/max(live, 4<<20))/step*step)
 }

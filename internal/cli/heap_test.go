@@ -11,9 +11,17 @@ import (
 )
 
 func TestGCPercentKeepsTheHeadroom(t *testing.T) {
-	for mib, want := range map[uint64]int{0: 400, 4: 400, 5: 300, 8: 200, 16: 100, 4096: 50} {
+	for mib, want := range map[uint64]int{0: 400, 4: 400, 5: 300, 8: 200, 16: 100, 4096: 100} {
 		if got := gcPercent(mib << 20); got != want {
 			t.Errorf("with %d MiB live, got %d, want %d", mib, got, want)
+		}
+	}
+}
+
+func TestTheSoftLimitFollowsWhatIsLive(t *testing.T) {
+	for mib, want := range map[int64]int64{0: 192, 100: 192, 200: 316, 400: 384} {
+		if got := softLimit(mib<<20, 512<<20); got != want<<20 {
+			t.Errorf("with %d MiB live, got %d MiB, want %d", mib, got>>20, want)
 		}
 	}
 }
@@ -35,7 +43,7 @@ func TestALargeHeapIsNotMultiplied(t *testing.T) {
 	collectLessOften(ctx)
 	raised, usual := func(percent uint64) bool { return percent > 100 }, func(percent uint64) bool { return percent == 100 }
 	await("GOGC is raised with a small heap", raised)
-	large := make([]byte, 2*headroom)
+	large := make([]byte, 4*headroom)
 	await("GOGC is 100 with a large heap", usual)
 	runtime.KeepAlive(large)
 	await("GOGC is raised once the heap has shrunk", raised)

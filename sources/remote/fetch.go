@@ -18,11 +18,13 @@ import (
 // parallel is the most requests that one Fetch has open at once.
 const parallel = 8
 
+// requestCopies counts the reads of a request, the checks that are made from them, and its body.
+const requestCopies = 3
+
 // maxReadsBytes leaves room in a request for what surrounds the reads.
 const maxReadsBytes = maxRequestBytes - 128
 
-// fetch sends reads as they are. It fails with errFeature, and sends nothing, if one needs a feature that the
-// service does not declare.
+// fetch sends reads as they are. It fails with errFeature if one needs a feature that the service does not declare.
 func (s *Source) fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -31,23 +33,32 @@ func (s *Source) fetch(ctx context.Context, reads []connection.Read) ([]connecti
 	if err != nil {
 		return nil, err
 	}
-	batches, err := pack(ctx, reads, service)
-	if err != nil {
-		return nil, err
-	}
 	answers := make([]connection.Rows, len(reads))
-	group, groupCtx := errgroup.WithContext(ctx)
+	sendCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	group, groupCtx := errgroup.WithContext(sendCtx)
 	group.SetLimit(parallel)
-	for _, b := range batches {
+	call := budget.CallOf(ctx)
+	// Go waits for a free place, so only a few batches are in memory at once.
+	unsent := pack(groupCtx, reads, service, func(b *batch) {
 		group.Go(func() error {
+			defer call.Release(b.bytes * requestCopies)
+			if err := call.Charge(b.bytes * requestCopies); err != nil {
+				return err
+			}
 			rows, err := s.answer(groupCtx, b, service)
 			for i := range rows {
 				answers[b.places[i]] = rows[i]
 			}
 			return err
 		})
+	})
+	if unsent != nil && groupCtx.Err() == nil {
+		cancel()
+		_ = group.Wait() // its answers are of no use now
+		return nil, unsent
 	}
-	if err := group.Wait(); err != nil {
+	if err := cmp.Or(group.Wait(), unsent); err != nil {
 		if ctx.Err() == nil && !errors.Is(err, context.Canceled) {
 			s.service.Store(nil) // ask again next time, in case another version has been deployed
 		}
@@ -76,37 +87,37 @@ func (b *batch) hasRoom(q *question, service *description) bool {
 		(service.MaxRows == 0 || q.read.Limit <= service.MaxRows-b.rows)
 }
 
-// pack groups reads into requests that are within the service's limits. It leaves out the reads that no row can
-// match. A read whose limit is above maxRows gets a batch to itself.
-func pack(ctx context.Context, reads []connection.Read, service *description) ([]*batch, error) {
-	var batches []*batch
-	var last *batch
-	call := budget.CallOf(ctx)
+// pack groups reads into requests that are within the service's limits, and hands each over as soon as it is full.
+// It leaves out the reads that no row can match. A read whose limit is above maxRows gets a batch to itself.
+func pack(ctx context.Context, reads []connection.Read, service *description, send func(*batch)) error {
+	b := &batch{}
 	for i, read := range reads {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		q, err := newQuestion(read, service.timeDigits())
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if q.body == nil {
 			continue
 		}
-		// Each read repeats its filter.
-		if err := cmp.Or(ctx.Err(), call.Charge(len(q.body))); err != nil {
-			return nil, err
-		}
 		if !service.Features.hasAll(q.uses) {
-			return nil, errFeature
+			return errFeature
 		}
-		if last == nil || !last.hasRoom(q, service) {
-			last = &batch{}
-			batches = append(batches, last)
+		if len(b.questions) > 0 && !b.hasRoom(q, service) {
+			send(b)
+			b = &batch{}
 		}
-		last.questions = append(last.questions, q)
-		last.places = append(last.places, i)
-		last.rows += read.Limit
-		last.bytes += len(q.body) + len(",")
+		b.questions = append(b.questions, q)
+		b.places = append(b.places, i)
+		b.rows += read.Limit
+		b.bytes += len(q.body) + len(",")
 	}
-	return batches, nil
+	if len(b.questions) > 0 {
+		send(b)
+	}
+	return nil
 }
 
 func (s *Source) answer(ctx context.Context, b *batch, service *description) ([]connection.Rows, error) {
@@ -169,11 +180,22 @@ func (s *Source) post(ctx context.Context, questions ...*question) (answers []co
 	body = append(body, "]}"...)
 	start := time.Now()
 	defer func() { noteRequest(ctx, body, questions, answers, start) }()
-	reply, err := s.send(ctx, http.MethodPost, body)
+	meter := budget.NewMeter(ctx)
+	reply, err := s.send(ctx, http.MethodPost, body, meter)
 	if err != nil {
 		return nil, err
 	}
-	return decodeReply(reply, questions)
+	answers, err = decodeReply(reply, questions)
+	if err != nil {
+		return nil, err
+	}
+	kept := 0
+	for _, rows := range answers {
+		for _, cell := range rows.Cells {
+			kept += cell.Size()
+		}
+	}
+	return answers, meter.Settle(kept)
 }
 
 // featuresOf returns the features that a request uses.

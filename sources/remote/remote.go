@@ -102,7 +102,7 @@ func (s *Source) Ping(ctx context.Context) error {
 }
 
 func (s *Source) describe(ctx context.Context) (*description, error) {
-	body, err := s.send(ctx, http.MethodGet, nil)
+	body, err := s.send(ctx, http.MethodGet, nil, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +114,8 @@ func (s *Source) describe(ctx context.Context) (*description, error) {
 // replyCopies counts a reply itself, the decoder's buffer, and the values that come of it.
 const replyCopies = 3
 
-func (s *Source) send(ctx context.Context, method string, body []byte) ([]byte, error) {
+// send makes a request. The meter, if there is one, counts the reply as it arrives.
+func (s *Source) send(ctx context.Context, method string, body []byte, meter *budget.Meter) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, s.url, bytes.NewReader(body))
 	if err != nil {
 		return nil, withoutURL(err)
@@ -135,8 +136,8 @@ func (s *Source) send(ctx context.Context, method string, body []byte) ([]byte, 
 		return nil, refusal(response)
 	}
 	var arriving io.Reader = http.MaxBytesReader(nil, response.Body, s.options.MaxReplyBytes)
-	if body != nil { // a description is for every request, so none is charged for it
-		arriving = budget.Reader(arriving, replyCopies, budget.NewMeter(ctx).Add)
+	if meter != nil {
+		arriving = budget.Reader(arriving, replyCopies, meter.Add)
 	}
 	reply, err := io.ReadAll(arriving)
 	if _, oversize := errors.AsType[*http.MaxBytesError](err); oversize {

@@ -26,6 +26,11 @@ func (f filler) allocate(typeName string, into reflect.Value) (goValue, error) {
 }
 
 func (f filler) field(ctx context.Context, field *plan.Field, resolved *execute.Resolution, into reflect.Value) error {
+	for i := range resolved.Len() {
+		if err := f.response.request.ChargeStructs(resolved.At(i)); err != nil {
+			return err
+		}
+	}
 	if !field.Model.TakesIDs() {
 		r := resolved.At(0)
 		// A resolver that reads the result decides for itself what a missing row means.

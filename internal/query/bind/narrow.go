@@ -179,6 +179,7 @@ func (n *narrower) testID(s scope, f *model.Field, c connection.Condition) conne
 		want = f.Target.Members[0].Type
 	}
 	keys := make([][]connection.Value, len(f.Slots)) // for each column, its value in each ID
+	bytes := 0
 	for _, v := range c.Values {
 		t, row, err := n.Row(v.String())
 		if err != nil {
@@ -188,8 +189,11 @@ func (n *narrower) testID(s scope, f *model.Field, c connection.Condition) conne
 			for i := range keys {
 				keys[i] = append(keys[i], row.Equal[i])
 			}
+			bytes += len(keys) * v.Size()
 		}
 	}
+	// Unlike other values, keys are not shared between aliases.
+	n.fail(n.Account.Charge(bytes))
 	var tests []connection.Predicate
 	for i, values := range keys {
 		switch {

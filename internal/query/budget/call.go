@@ -68,20 +68,21 @@ func (c *Call) End(kept int) error {
 // Ceiling bounds the rows of one call, for a caller that can ask again for fewer. A call that passes it fails
 // alone: its account and its context go on.
 type Ceiling struct {
-	bytes  int
-	passed atomic.Bool
+	// left is shared by the call's meters: a service may answer one read in many replies.
+	left atomic.Int64
 }
 
 type ceilingKey struct{}
 
 // WithCeiling returns a context in which a [Meter] fails past some bytes.
 func WithCeiling(ctx context.Context, bytes int) (context.Context, *Ceiling) {
-	c := &Ceiling{bytes: bytes}
+	c := new(Ceiling)
+	c.left.Store(int64(bytes))
 	return context.WithValue(ctx, ceilingKey{}, c), c
 }
 
 // Passed reports whether a source stopped reading because of the ceiling.
-func (c *Ceiling) Passed() bool { return c.passed.Load() }
+func (c *Ceiling) Passed() bool { return c.left.Load() < 0 }
 
 var errCeiling = fmt.Errorf("the rows are too large for one read: %w", context.Canceled)
 
@@ -100,13 +101,27 @@ func (m *Meter) Add(bytes int) error {
 	if m.counted-m.charged < chunk {
 		return nil
 	}
-	if ceiling, ok := m.ctx.Value(ceilingKey{}).(*Ceiling); ok && m.counted > ceiling.bytes {
-		ceiling.passed.Store(true)
+	return m.charge()
+}
+
+func (m *Meter) charge() error {
+	due := m.counted - m.charged
+	if ceiling, ok := m.ctx.Value(ceilingKey{}).(*Ceiling); ok && ceiling.left.Add(-int64(due)) < 0 {
 		return errCeiling
 	}
-	due := m.counted - m.charged
 	m.charged = m.counted
 	return CallOf(m.ctx).Charge(due)
+}
+
+// Settle replaces all that has been counted by the bytes that are kept of it, and charges for them now.
+func (m *Meter) Settle(kept int) error {
+	m.counted = kept
+	if kept >= m.charged {
+		return m.charge()
+	}
+	CallOf(m.ctx).Release(m.charged - kept)
+	m.charged = kept
+	return nil
 }
 
 // Reader returns a reader that charges for what it reads. Each byte counts as many times as it will be copied.

@@ -97,6 +97,11 @@ func (r *Request) NewBinder(ctx context.Context) *Binder {
 }
 
 func (b *Binder) arguments(field *ast.Field, overrides Overrides) bind.Arguments {
+	// An application may change its own arguments between two calls, so those are not shared.
+	b.Caller.Inputs = nil
+	if overrides.Arguments == nil {
+		b.Caller.Inputs = &b.request.inputs
+	}
 	args := bind.ArgumentsOf(field, b.request.Operation.Variables)
 	if args == nil {
 		return overrides.Arguments
@@ -151,12 +156,7 @@ func (b *Binder) bindPage(in *Invocation, overrides Overrides) (int, error) {
 	if step.Page != nil { // the arguments of a plain list are an application's own
 		args = b.arguments(step.Syntax, overrides)
 	}
-	// An application may change its own arguments between two calls, so those are not shared.
-	if overrides.Arguments == nil {
-		b.Caller.Inputs = &b.request.inputs
-	}
 	page, err := b.Caller.Page(step.Connection, args, overrides.Conditions)
-	b.Caller.Inputs = nil
 	in.inputBytes = page.InputBytes
 	in.request, in.narrowed, in.via = page.Request, page.Narrowed, page.Via
 	if err != nil {

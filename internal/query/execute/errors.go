@@ -14,12 +14,15 @@ import (
 // Present is the one place where a failure becomes a GraphQL error. Only a [connection.Error] is fit for
 // clients; the rest is logged.
 func (s *Service) Present(ctx context.Context, err error) *gqlerror.Error {
-	known, ok := errors.AsType[*connection.Error](err)
-	if failure, overspent := errors.AsType[*budget.Error](err); overspent {
+	known, isKnown := errors.AsType[*connection.Error](err)
+	failure, isOverBudget := errors.AsType[*budget.Error](err)
+	switch {
+	case isOverBudget:
 		known = OverBudget(failure)
-	} else if !ok && errors.Is(err, context.Canceled) {
+	case isKnown:
+	case errors.Is(err, context.Canceled):
 		known = connection.Errorf(connection.QueryTooCostly, endedEarly)
-	} else if !ok {
+	default:
 		s.Config.Logger.ErrorContext(ctx, "cannot serve a field", "error", err)
 		known = connection.Errorf(connection.Internal, "internal error; the server's log has the cause")
 	}

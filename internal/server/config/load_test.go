@@ -230,3 +230,13 @@ func TestClientsStandInForAnAudience(t *testing.T) {
 	inFolder(t, map[string]string{DefaultFile: "jwks-url: https://idp.example/keys\njwt-issuer: idp\njwt-clients: [web, mobile]"})
 	same(t, mustLoad(t).Auth.Clients, []string{"web", "mobile"})
 }
+
+func TestMaxMemoryMakesRoomForMaxReplyUnlessSet(t *testing.T) {
+	inFolder(t, nil)
+	same(t, mustLoad(t, "--max-reply", "1MiB").Limits.MaxMemory, 512<<20)
+	same(t, mustLoad(t, "--max-reply", "64MiB").Limits.MaxMemory, 1<<30)
+	same(t, mustLoad(t, "--max-reply", "64MiB", "--max-memory", "128MiB").Limits.MaxMemory, 128<<20)
+	if _, err := load(All, "--max-memory", "1MiB"); err == nil || !strings.Contains(err.Error(), "64MiB or more") {
+		t.Errorf("too little memory gave %v", err)
+	}
+}
