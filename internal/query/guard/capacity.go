@@ -11,6 +11,9 @@ const (
 
 	// A source with no pool starts with firstWindow turns, and never has fewer than leastWindow.
 	firstWindow, leastWindow = 128, 32
+	// For cautiousFor timeouts after an overload, the window grows at a tenth of its usual pace. It would
+	// otherwise double before the next calls could time out.
+	cautiousFor = 10
 	// poolCheckEvery is how often a pool's limit is read, since an application may change it.
 	poolCheckEvery = time.Second
 )
@@ -30,7 +33,8 @@ type capacity struct {
 	poolChecked time.Time
 	// window stands in for the limit of a pool. Sent everything at once, an overloaded service would start on
 	// each call just before its timeout, and finish none.
-	window float64
+	window        float64
+	cautiousUntil time.Time
 
 	// The quickest answers of this period and of the one before, or 0 before the first answer.
 	quickest, quickestBefore time.Duration
@@ -73,12 +77,24 @@ func (c *capacity) answered(now time.Time, took time.Duration, running int) {
 	// some away. A window that is mostly idle has not been tested, and does not grow.
 	delay := took - c.roundTrip()
 	step := 1 - 2*delay.Seconds()/c.timeout.Seconds()
+	if step > 0 && now.Before(c.cautiousUntil) {
+		step /= 10
+	}
 	if step < 0 || running >= c.turns()/2 {
 		c.resize(step)
 	}
 }
 
-func (c *capacity) timedOut() { c.resize(-1) }
+// timedOut takes away a tenth of the turns if the call's table was answering others, since that is how an
+// overload looks. A stalled table says less about the rest of the source.
+func (c *capacity) timedOut(now time.Time, stalled bool) {
+	if stalled {
+		c.resize(-1)
+		return
+	}
+	c.resize(-c.window / 10)
+	c.cautiousUntil = now.Add(cautiousFor * c.timeout)
+}
 
 func (c *capacity) resize(step float64) {
 	if c.poolLimit <= 0 {

@@ -114,3 +114,64 @@ func TestOverloadedShardsServeTheSameRequests(t *testing.T) {
 		})
 	}
 }
+
+func TestOneTimeoutOnATableThatAnswersShedsNobody(t *testing.T) {
+	withPool(t, 8, func(s *site) {
+		s.ask("ada", "posts", 1, quick)
+		s.clients.Go(func() { s.ask("bob", "posts", 1, locked) })
+		if r := s.ask("ada", "posts", 80, scan); r.err != nil || r.took < timeout {
+			t.Errorf("took %v and gave %.200v", r.took, r.err)
+		}
+	})
+}
+
+// lottery is a source that serves 100 calls a second in no order, as a pool of database/sql does. So some calls
+// take several times as long as the mean.
+type lottery struct {
+	mu      sync.Mutex
+	random  *rand.Rand
+	running int
+}
+
+func (l *lottery) Fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
+	l.mu.Lock()
+	l.running++
+	takes := time.Duration(l.random.ExpFloat64() * float64(l.running) * float64(10*time.Millisecond))
+	l.mu.Unlock()
+	defer func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.running--
+	}()
+	select {
+	case <-time.After(takes):
+		return make([]connection.Rows, len(reads)), nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (*lottery) Ping(context.Context) error { return nil }
+
+func TestFewCallsTimeOutOnAnOverloadedServiceThatKeepsNoOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, start := New("main", &lottery{random: rand.New(rand.NewPCG(1, 1))}, timeout, &changes{}), time.Now()
+		var calls, failures atomic.Int64
+		var clients sync.WaitGroup
+		for range 400 {
+			clients.Go(func() {
+				for time.Since(start) < crowdFor {
+					calls.Add(1)
+					if _, err := read(t.Context(), s, "rows"); err != nil {
+						failures.Add(1)
+					}
+				}
+			})
+		}
+		clients.Wait()
+		time.Sleep(time.Minute)
+		if failures.Load() > calls.Load()/10 {
+			t.Errorf("%d of %d calls failed", failures.Load(), calls.Load())
+		}
+	})
+}

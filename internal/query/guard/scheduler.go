@@ -197,11 +197,12 @@ func (s *scheduler) learn(t *turn, how outcome, now time.Time) {
 	switch {
 	case how == answered:
 		s.capacity.answered(now, took, s.all.running)
+		t.table.answered = now
 		t.table.stalled = false
 		t.request.answered = now
 	case how == timedOut && took >= s.timeout/2: // a shorter one ran into its request's deadline
-		s.capacity.timedOut()
-		t.table.stalled = true
+		t.table.stalled = !t.table.answered.After(t.began)
+		s.capacity.timedOut(now, t.table.stalled)
 		t.shape.slowInARow = slowCallsToExpectMore
 	}
 	switch {

@@ -28,7 +28,8 @@ type held struct {
 type tableState struct {
 	held
 	slowInARow int
-	// stalled is true from when a call times out until one is answered.
+	answered   time.Time
+	// stalled is true from when a call times out, and the table answered no other meanwhile, until one is answered.
 	stalled bool
 }
 
