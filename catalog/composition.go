@@ -41,6 +41,9 @@ func (b *builder) federationVersion() string {
 			}
 		}
 	}
+	if b.model.Subscription != nil {
+		return "2.4"
+	}
 	return "2.3"
 }
 

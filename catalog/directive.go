@@ -22,6 +22,9 @@ var ours = mustParse(Directives)
 // standard are GraphQL's own directives for schemas.
 var standard = []string{"deprecated", "specifiedBy", "oneOf"}
 
+// steerGenerator are gqlgen's own directives, which run no code.
+var steerGenerator = []string{"goModel", "goField", "goTag", "goExtraField", "goEnum"}
+
 // generated is the source of all that Riffle adds to a schema.
 const generated = "riffle.graphqls"
 
@@ -80,8 +83,7 @@ func (b *builder) checkForeign(d *ast.Directive, owner string) bool {
 	case slices.Contains(standard, d.Name):
 		return true
 	case b.Application:
-		// gqlgen's own directives only steer its generator.
-		if !slices.Contains([]string{"goModel", "goField", "goTag", "goExtraField", "goEnum"}, d.Name) {
+		if !slices.Contains(steerGenerator, d.Name) {
 			b.model.Foreign[owner] = true
 		}
 		return true

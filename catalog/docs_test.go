@@ -14,7 +14,7 @@ import (
 )
 
 // The pages that describe the schema language.
-var referencePages = []string{"schema.md", "filters.md", "access.md"}
+var referencePages = []string{"schema.md", "filters.md", "access.md", "live.md"}
 
 func readPages(t *testing.T, names ...string) string {
 	t.Helper()
@@ -41,7 +41,7 @@ func checkExamples(t *testing.T, page string) {
 	var queries []string
 	for _, block := range regexp.MustCompile("(?s)```graphql\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		switch text := block[1]; {
-		case strings.HasPrefix(text, "query"):
+		case strings.HasPrefix(text, "query"), strings.HasPrefix(text, "subscription"):
 			queries = append(queries, text)
 		case strings.HasPrefix(text, "# A schema of its own"):
 			if _, err := catalog.Load([]catalog.File{{Name: "own", Text: text}}, catalog.Options{}); err != nil {

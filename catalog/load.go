@@ -35,6 +35,7 @@ func Load(files []File, options Options) (*Catalog, error) {
 	b.buildTypes()
 	b.checkLeftovers()
 	b.checkComposition()
+	b.addLiveFields()
 	c := &Catalog{model: b.model, warnings: b.warnings}
 	if len(b.Problems) == 0 {
 		b.describe()

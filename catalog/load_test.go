@@ -55,7 +55,7 @@ func withoutDescriptions(t *testing.T, sdl string) string {
 
 // outline shows what each field reads, and the full order of each connection.
 func outline(s *model.Schema) string {
-	roles := []string{"computed", "column", "global ID", "relation", "connection", "find", "node", "nodes", "entities", "service"}
+	roles := []string{"computed", "column", "global ID", "relation", "connection", "find", "node", "nodes", "entities", "service", "list", "expression", "subscription"}
 	var out strings.Builder
 	for _, t := range s.Types {
 		if r := t.Restrict; r != nil {

@@ -44,6 +44,7 @@ var Riffle = relay.Binding{
 
 // GenerateCode writes the binding, from what gqlgen has decided for each field.
 func (p *plugin) GenerateCode(data *codegen.Data) error {
+	p.data = data
 	var mistakes []error
 	var objects []*codegen.Object
 	var fields []string

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/99designs/gqlgen/api"
+	"github.com/99designs/gqlgen/codegen"
 	"github.com/99designs/gqlgen/codegen/config"
 	"github.com/99designs/gqlgen/codegen/templates"
 	"github.com/vektah/gqlparser/v2/ast"
@@ -80,6 +81,8 @@ type plugin struct {
 	settings *config.Config
 	files    []catalog.File
 	model    *model.Schema
+	// data is what gqlgen has decided. It is set before resolvers are written.
+	data *codegen.Data
 }
 
 func (*plugin) Name() string { return "riffle" }
@@ -185,6 +188,9 @@ func (p *plugin) served() []string {
 				}
 			}
 		}
+	}
+	for _, f := range p.model.LiveFields() {
+		names = append(names, f.Definition.Type.Name())
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

@@ -19,11 +19,17 @@ func (p *plugin) Implement(body string, field *codegen.Field) string {
 	case !stub.MatchString(body):
 		return body
 	case f == nil || f.Role == model.Computed || f.Role == model.Column || f.Role == model.GlobalID || field.IsBatch():
-		return fmt.Sprintf(`panic(fmt.Errorf("not implemented: %s - %s"))`, field.GoFieldName, field.Name)
+		return notImplemented(field)
+	case f.Role == model.Subscribe:
+		return p.implementLive(f, field)
 	}
 	parent, imports := "obj", templates.CurrentImports
 	if field.Object.Root {
 		parent = "nil"
 	}
 	return fmt.Sprintf("return %s.Resolve[%s](ctx, %s)", imports.Lookup(module+"/relay"), imports.LookupType(field.TypeReference.GO), parent)
+}
+
+func notImplemented(field *codegen.Field) string {
+	return fmt.Sprintf(`panic(fmt.Errorf("not implemented: %s - %s"))`, field.GoFieldName, field.Name)
 }

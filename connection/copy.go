@@ -2,6 +2,7 @@ package connection
 
 import (
 	"context"
+	"errors"
 	"slices"
 )
 
@@ -88,7 +89,7 @@ func (w *pager) fillFromCopy(ctx context.Context, pages []*Page) error {
 		return err
 	}
 	for _, p := range pages {
-		if err := c.Restore(p.Edges); err != nil {
+		if err := errors.Join(c.Restore(p.Edges), c.Restore(p.beyond)); err != nil {
 			return unavailable([]failure{{c.name, err}})
 		}
 	}

@@ -31,6 +31,10 @@ type Page struct {
 	parent  Parent
 	stamp   stamp
 	missing sourceSet
+	// beyond holds the next row, if there is one. If opaque, Go can compare only the first knownKeys of the order.
+	beyond    []Edge
+	opaque    bool
+	knownKeys int
 }
 
 // AppendCursor appends the cursor of Edges[i]. It fails if the row's sort values are too long for one.
@@ -208,6 +212,7 @@ func (w *pager) finish(p *Page, rows []Edge, reads []task) {
 	rows = rows[skipped:]
 	ahead := len(rows) > w.size
 	p.Edges = rows[:min(w.size, len(rows))]
+	p.noteBeyond(rows[len(p.Edges):], reads)
 	behind = behind || skipped > 0
 	if w.last >= 0 {
 		p.Edges = p.Edges[max(len(p.Edges)-w.last, 0):]

@@ -15,6 +15,7 @@ var Riffle = relay.Binding{
 	Types: map[string]reflect.Type{
 		"ActivityConnection": reflect.TypeFor[model.ActivityConnection](),
 		"ActivityEdge":       reflect.TypeFor[model.ActivityEdge](),
+		"ActivityUpdate":     reflect.TypeFor[model.ActivityUpdate](),
 		"Customer":           reflect.TypeFor[model.Customer](),
 		"CustomerConnection": reflect.TypeFor[model.CustomerConnection](),
 		"CustomerEdge":       reflect.TypeFor[model.CustomerEdge](),
@@ -37,6 +38,12 @@ var Riffle = relay.Binding{
 		"ActivityConnection.missingSources":   {Name: "MissingSources"},
 		"ActivityEdge.cursor":                 {Name: "Cursor"},
 		"ActivityEdge.node":                   {Name: "Node"},
+		"ActivityUpdate.page":                 {Name: "Page"},
+		"ActivityUpdate.order":                {Name: "Order"},
+		"ActivityUpdate.added":                {Name: "Added"},
+		"ActivityUpdate.changed":              {Name: "Changed"},
+		"ActivityUpdate.removed":              {Name: "Removed"},
+		"ActivityUpdate.reset":                {Name: "Reset"},
 		"Customer.id":                         {Name: "ID"},
 		"Customer.number":                     {Name: "Number"},
 		"Customer.name":                       {Name: "Name"},
@@ -101,12 +108,13 @@ var Riffle = relay.Binding{
 		"RefundConnection.missingSources":     {Name: "MissingSources"},
 		"RefundEdge.cursor":                   {Name: "Cursor"},
 		"RefundEdge.node":                     {Name: "Node"},
+		"Subscription.activity":               {Code: true},
 	},
 	Schema: []catalog.File{
 		{Name: "schema/activity.graphqls", Text: `type Query {
   "Orders, refunds and disputes, from three databases, as one list."
   activity(filter: ActivityFilter): ActivityConnection!
-    @paginate(sort: "ActivitySort", direction: DESC, seek: true)
+    @paginate(sort: "ActivitySort", direction: DESC, seek: true, live: true)
 
   "Orders, newest first unless orderBy says otherwise."
   orders(status: [OrderStatus!] @filter(op: IN)): OrderConnection!

@@ -10,6 +10,7 @@ import (
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/globalid"
+	"github.com/riffle-graphql/riffle/internal/live"
 	"github.com/riffle-graphql/riffle/internal/query/budget"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
 	"github.com/riffle-graphql/riffle/internal/query/guard"
@@ -18,6 +19,7 @@ import (
 
 const (
 	defaultSourceTimeout = 2 * time.Second
+	defaultLiveInterval  = time.Second
 	defaultMaxCost       = 50_000
 	defaultMaxReply      = 32 << 20
 	defaultPlanCache     = 16 << 20
@@ -34,6 +36,9 @@ type Config struct {
 	StartDegraded bool
 	// AllowMissingIndex makes an order that no index serves a warning.
 	AllowMissingIndex bool
+
+	// LiveInterval is how often the page of a live list is read again. The default is 1 s.
+	LiveInterval time.Duration
 
 	// CursorKeys are secrets of 32 characters or more. The first signs, and all verify.
 	CursorKeys []string
@@ -93,6 +98,10 @@ func (c Config) start(ctx context.Context, schema *catalog.Catalog, goFields map
 		Observer:          c.Observer,
 		GoFields:          goFields,
 	})
+}
+
+func (c Config) newHub(service *execute.Service) *live.Hub {
+	return live.NewHub(service, live.Options{Interval: cmp.Or(max(c.LiveInterval, 0), defaultLiveInterval)})
 }
 
 // Observer turns what happens into metrics and traces. It must be safe for concurrent use.

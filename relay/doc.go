@@ -13,7 +13,7 @@
 //	return relay.Resolve[*model.OrderConnection](ctx, nil)
 //
 // Add conditions of your own with [Where], read the result with [Load], fetch a row with [Find], and
-// return a new row's edge from a mutation with [EdgeOf].
+// return a new row's edge from a mutation with [EdgeOf]. The subscription to a live list is one line too, with [Live].
 //
 // # Callers
 //

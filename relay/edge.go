@@ -18,15 +18,21 @@ type List struct {
 	Conditions []Condition
 }
 
+func (l List) unwrap() (adapter.List, error) {
+	conditions, err := unwrap(l.Conditions)
+	return adapter.List{Field: l.Field, Parent: reflect.ValueOf(l.Parent), Args: l.Args, Conditions: conditions}, err
+}
+
 // EdgeOf returns the edge, with a valid cursor, that a row has in a list. T is the edge's struct, and node is
 // a row from [Find] or [Load]. It reads nothing, and does not check that the row passes the list's filters.
+//
+// The edge is for this caller alone. To tell subscribers of a row, use [FindEdge].
 func EdgeOf[T any](ctx context.Context, list List, node any) (*T, error) {
-	conditions, err := unwrap(list.Conditions)
+	within, err := list.unwrap()
 	if err != nil {
 		return nil, adapter.Present(ctx, err)
 	}
 	var edge *T
-	within := adapter.List{Field: list.Field, Parent: reflect.ValueOf(list.Parent), Args: list.Args, Conditions: conditions}
 	if err := adapter.EdgeOf(ctx, within, reflect.ValueOf(node), reflect.ValueOf(&edge).Elem()); err != nil {
 		return nil, err
 	}

@@ -74,11 +74,14 @@ func NewExtension(ctx context.Context, binding Binding, application Application,
 	for path, field := range binding.Fields {
 		goFields[path] = plan.GoField(field)
 	}
+	if err := adapter.CheckLive(c.Model(), goFields, adapter.Options(application)); err != nil {
+		return nil, err
+	}
 	service, err := config.start(ctx, c, goFields)
 	if err != nil {
 		return nil, err
 	}
-	return &Extension{service, adapter.New(service, binding.Types, adapter.Options(application))}, nil
+	return &Extension{service, adapter.New(service, config.newHub(service), binding.Types, adapter.Options(application))}, nil
 }
 
 // Ready is as [Schema.Ready].

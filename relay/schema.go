@@ -11,6 +11,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/riffle-graphql/riffle/catalog"
+	"github.com/riffle-graphql/riffle/internal/live"
 	"github.com/riffle-graphql/riffle/internal/query/adapter"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
 	"github.com/riffle-graphql/riffle/internal/query/gqlspec"
@@ -18,7 +19,10 @@ import (
 )
 
 // Schema serves a whole schema with no generated code. Give it to gqlgen's handler.New.
-type Schema struct{ service *execute.Service }
+type Schema struct {
+	service *execute.Service
+	hub     *live.Hub
+}
 
 var _ graphql.ExecutableSchema = (*Schema)(nil)
 
@@ -36,7 +40,7 @@ func NewSchema(ctx context.Context, c *catalog.Catalog, config Config) (*Schema,
 	if err != nil {
 		return nil, err
 	}
-	return &Schema{s}, nil
+	return &Schema{s, config.newHub(s)}, nil
 }
 
 // Ready reports whether queries can be answered: whether all sources can be used or, with
@@ -60,6 +64,9 @@ func (s *Schema) Exec(ctx context.Context) graphql.ResponseHandler {
 	if adapter.HasMiddleware(op) {
 		err := errors.New("relay.Schema does not run field middleware; remove it, or use a generated schema with relay.Extension")
 		return graphql.OneShot(&graphql.Response{Errors: gqlerror.List{s.service.Present(ctx, err)}})
+	}
+	if op.Operation.Operation == ast.Subscription {
+		return s.subscribe(ctx, op)
 	}
 	done := false
 	return func(ctx context.Context) *graphql.Response {

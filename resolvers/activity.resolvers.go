@@ -43,13 +43,24 @@ func (r *queryResolver) Nodes(ctx context.Context, ids []string) ([]model.Node, 
 	return relay.Resolve[[]model.Node](ctx, nil)
 }
 
+// Activity is the resolver for the activity field.
+func (r *subscriptionResolver) Activity(ctx context.Context, filter *model.ActivityFilter, first *int, after *string, last *int, before *string, seek *string, orderBy *model.ActivitySortInput) (<-chan *model.ActivityUpdate, error) {
+	return relay.Live[*model.ActivityUpdate](ctx, func(any) (any, error) {
+		return r.Query().Activity(ctx, filter, first, after, last, before, seek, orderBy)
+	})
+}
+
 // Order returns graph.OrderResolver implementation.
 func (r *Resolver) Order() graph.OrderResolver { return &orderResolver{r} }
 
 // Query returns graph.QueryResolver implementation.
 func (r *Resolver) Query() graph.QueryResolver { return &queryResolver{r} }
 
+// Subscription returns graph.SubscriptionResolver implementation.
+func (r *Resolver) Subscription() graph.SubscriptionResolver { return &subscriptionResolver{r} }
+
 type (
-	orderResolver struct{ *Resolver }
-	queryResolver struct{ *Resolver }
+	orderResolver        struct{ *Resolver }
+	queryResolver        struct{ *Resolver }
+	subscriptionResolver struct{ *Resolver }
 )

@@ -71,6 +71,22 @@ type ActivitySortInput struct {
 	Direction *SortDirection `json:"direction,omitempty"`
 }
 
+// What has become of a page since the last event.
+type ActivityUpdate struct {
+	// The page as the query gives it now.
+	Page *ActivityConnection `json:"page"`
+	// The IDs of the page's rows, in order.
+	Order []string `json:"order"`
+	// The rows that are on this page, and were not on the last.
+	Added []*ActivityEdge `json:"added"`
+	// The rows that were on the last page too, with other sort values or selected values.
+	Changed []*ActivityEdge `json:"changed"`
+	// The rows of the last page that were deleted, moved, or no longer match. Those pushed off its end are not.
+	Removed []string `json:"removed"`
+	// Whether to start afresh: added is then the whole page.
+	Reset bool `json:"reset"`
+}
+
 // A made-up business that places orders.
 type Customer struct {
 	ID      string `json:"id"`

@@ -133,6 +133,9 @@ func TestDemo(t *testing.T) {
 			t.Error("the examples are missing")
 		}
 		for _, example := range demo.Examples() {
+			if strings.Contains(example.Query, "subscription") { // a browser runs that one, in e2e
+				continue
+			}
 			var r map[string]any
 			ask(t, &r, example.Query)
 			if text, _ := json.Marshal(r); strings.Contains(string(text), "[]") || strings.Contains(string(text), `"totalCount":0`) {

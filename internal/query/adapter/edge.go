@@ -26,14 +26,15 @@ type List struct {
 
 // EdgeOf puts the edge that a row has in a list into a Go variable. Its errors are fit for clients.
 func EdgeOf(ctx context.Context, list List, node, into reflect.Value) error {
-	r, err := responseOf(ctx)
+	r, done, err := responseOf(ctx)
 	if err != nil {
 		return err
 	}
+	defer done()
 	return r.present(ctx, r.edgeOf(ctx, list, node, into))
 }
 
-func (r *response) edgeOf(ctx context.Context, list List, node, into reflect.Value) error {
+func (r *response) listField(list List) (*model.Field, error) {
 	schema := r.extension.service.Model
 	var f *model.Field
 	owner, name, _ := strings.Cut(list.Field, ".")
@@ -41,17 +42,25 @@ func (r *response) edgeOf(ctx context.Context, list List, node, into reflect.Val
 		f = t.Field(name)
 	}
 	if f == nil || f.Role != model.Paginate || edgeType(schema.Public, f) == "" {
-		return fmt.Errorf("%s is not a connection with edges; name one as Type.field", list.Field)
+		return nil, fmt.Errorf("%s is not a connection with edges; name one as Type.field", list.Field)
+	}
+	return f, nil
+}
+
+func (r *response) edgeOf(ctx context.Context, list List, node, into reflect.Value) error {
+	f, err := r.listField(list)
+	if err != nil {
+		return err
 	}
 	row := r.rowOf(node)
 	if row == nil || slices.Contains(row.part().Cells, -1) {
-		return errors.New("the node of an edge must be a row from relay.Find or relay.Load, in the same request")
+		return errors.New("the node of an edge must be a row from relay.Find or relay.Load, in the same request; in a subscription, call relay.FindEdge")
 	}
 	page, err := r.pageOf(ctx, f, list, row)
 	if err != nil {
 		return err
 	}
-	edge, err := r.extension.structs[edgeType(schema.Public, f)].allocate(into)
+	edge, err := r.extension.structs[edgeType(r.extension.service.Model.Public, f)].allocate(into)
 	if err != nil {
 		return err
 	}

@@ -19,8 +19,10 @@ import (
 	"sync/atomic"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
+	"github.com/riffle-graphql/riffle/internal/live"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
 	"github.com/riffle-graphql/riffle/internal/query/gqlspec"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
@@ -37,17 +39,21 @@ type Options struct {
 // Extension is the work behind relay.Extension.
 type Extension struct {
 	service  *execute.Service
+	hub      *live.Hub
 	options  Options
 	goFields map[string]plan.GoField
 	structs  map[string]*goStruct // by the name of the GraphQL type
 	// byKey holds, for each struct, the steps that read whole rows of the types that it stands for.
 	byKey map[reflect.Type][]*plan.Step
+	// eventContexts is true if the schema has @subscriptionContext. gqlgen then makes events before Riffle sees them.
+	eventContexts bool
 }
 
 // New returns the extension of an application that has these structs for its object types.
-func New(service *execute.Service, structs map[string]reflect.Type, options Options) *Extension {
+func New(service *execute.Service, hub *live.Hub, structs map[string]reflect.Type, options Options) *Extension {
 	e := &Extension{
 		service:  service,
+		hub:      hub,
 		options:  options,
 		goFields: service.Config.GoFields,
 		structs:  map[string]*goStruct{},
@@ -66,6 +72,10 @@ func New(service *execute.Service, structs map[string]reflect.Type, options Opti
 
 // Validate fails unless a handler's schema is the one that the structs were generated from.
 func (e *Extension) Validate(schema graphql.ExecutableSchema) error {
+	_, e.eventContexts = schema.(graphql.ExecutableSchemaWithEventContext)
+	if e.eventContexts && e.service.Model.Subscription != nil {
+		return errors.New("with @subscriptionContext, gqlgen makes events where Riffle cannot serve a live list; remove one of them")
+	}
 	for name := range e.structs {
 		if schema.Schema().Types[name] == nil {
 			return fmt.Errorf("the handler's schema has no type %s; give it the one that was generated with this Binding", name)
@@ -76,6 +86,10 @@ func (e *Extension) Validate(schema graphql.ExecutableSchema) error {
 
 // operation is what an operation keeps across its responses.
 type operation struct {
+	extension *Extension
+	// stream is set if it subscribes to a live list, and feed if to rows from the application.
+	stream     *stream
+	feed       *feed
 	middleware middleware
 	// installed is the code of the field middleware that Riffle put in the operation.
 	installed uintptr
@@ -95,17 +109,24 @@ func (e *Extension) InterceptOperation(ctx context.Context, next graphql.Operati
 	if err := gqlspec.CheckOneOf(e.service.Model.Public, op.Operation, op.Variables); err != nil {
 		return graphql.OneShot(&graphql.Response{Errors: gqlerror.List{err}})
 	}
-	state := &operation{middleware: noMiddleware}
+	state := &operation{extension: e, middleware: noMiddleware}
 	if hasFieldMiddleware(op) {
 		state.middleware = seenMiddleware
 	}
 	outer := op.ResolverMiddleware
 	op.ResolverMiddleware = func(ctx context.Context, next graphql.Resolver) (any, error) {
 		c := e.newCall(ctx, state.middleware)
+		var result any
+		var err error
 		if state.middleware == noMiddleware {
-			return interceptField(ctx, c, next)
+			result, err = e.interceptField(ctx, c, next)
+		} else {
+			result, err = outer(ctx, func(ctx context.Context) (any, error) { return e.interceptField(ctx, c, next) })
 		}
-		return outer(ctx, func(ctx context.Context) (any, error) { return interceptField(ctx, c, next) })
+		if op.Operation.Operation == ast.Subscription && err == nil {
+			result = state.tap(c, result)
+		}
+		return result, err
 	}
 	state.installed = codeOf(op.ResolverMiddleware)
 	return next(context.WithValue(ctx, operationKey{}, state))
@@ -119,6 +140,7 @@ type response struct {
 	middleware middleware
 	// hasFaults is true once some row has a value that its struct could not take.
 	hasFaults atomic.Bool
+	standIn   standIn
 
 	mu      sync.Mutex
 	rows    map[any]*filledRow    // by the pointer to its struct
@@ -133,22 +155,46 @@ func (e *Extension) InterceptResponse(ctx context.Context, next graphql.Response
 	if !ok {
 		return next(ctx) // the request failed before its operation began
 	}
-	ctx = execute.ShareTurns(ctx)
-	op := graphql.GetOperationContext(ctx)
-	r := &response{
-		extension:  e,
-		request:    e.service.NewRequest(ctx, op, e.service.Planner.ForTree(op)),
-		context:    ctx,
-		middleware: state.middleware,
+	var event *live.Event
+	if s := state.stream; s != nil {
+		event = s.subscription.Next(ctx)
+		if event == nil {
+			return nil
+		}
+		ctx = execute.WithClaims(ctx, s.claims)
 	}
-	if codeOf(op.ResolverMiddleware) != state.installed {
-		r.middleware = unseenMiddleware
+	if state.feed != nil {
+		ctx, ok = state.feed.pass(ctx)
+		if !ok {
+			return nil
+		}
 	}
+	r := state.newResponse(ctx)
 	state.open = append(state.open, r.request)
 	var answer *graphql.Response
-	defer func() { state.finish(ctx, answer) }()
-	answer = next(context.WithValue(ctx, responseKey{}, r))
+	defer func() { state.finish(r.context, answer) }()
+	ctx = context.WithValue(r.context, responseKey{}, r)
+	if event != nil {
+		answer = state.stream.respond(ctx, r, event, next)
+	} else {
+		answer = next(ctx)
+	}
 	return answer
+}
+
+func (o *operation) newResponse(ctx context.Context) *response {
+	ctx = execute.ShareTurns(ctx)
+	op, service := graphql.GetOperationContext(ctx), o.extension.service
+	r := &response{
+		extension:  o.extension,
+		request:    service.NewRequest(ctx, op, service.Planner.ForTree(op)),
+		context:    ctx,
+		middleware: o.middleware,
+	}
+	if codeOf(op.ResolverMiddleware) != o.installed {
+		r.middleware = unseenMiddleware
+	}
+	return r
 }
 
 // finish gives back the memory of a response, once all of its parts have been made or its client has left.
@@ -163,11 +209,19 @@ func (o *operation) finish(ctx context.Context, answer *graphql.Response) {
 	o.open = nil
 }
 
-func responseOf(ctx context.Context) (*response, error) {
+// responseOf returns the response that a resolver works for, and a function to call when it is done with it.
+//
+// The resolver of a subscription works for none, and its context lasts as long as the subscription. Each of its
+// calls gets a response of its own, so that their costs and rows do not add up for ever.
+func responseOf(ctx context.Context) (_ *response, done func(), _ error) {
 	if r, ok := ctx.Value(responseKey{}).(*response); ok {
-		return r, nil
+		return r, func() {}, nil
 	}
-	return nil, errors.New("the handler lacks Riffle's extension; call its Use with what relay.NewExtension returned")
+	if state, ok := ctx.Value(operationKey{}).(*operation); ok {
+		r := state.newResponse(ctx)
+		return r, r.request.Close, nil
+	}
+	return nil, nil, errors.New("the handler lacks Riffle's extension; call its Use with what relay.NewExtension returned")
 }
 
 // present returns a failure as clients may see it, and nil for nil.
@@ -180,10 +234,11 @@ func (r *response) present(ctx context.Context, err error) error {
 
 // Present returns a mistake of the application's as clients may see it, and logs its cause.
 func Present(ctx context.Context, err error) error {
-	r, lacking := responseOf(ctx)
+	r, done, lacking := responseOf(ctx)
 	if lacking != nil {
 		return lacking
 	}
+	defer done()
 	return r.present(ctx, err)
 }
 

@@ -31,23 +31,28 @@ func Find(ctx context.Context, key []connection.Value, into reflect.Value) error
 
 // FindByID is [Find] by a global ID.
 func FindByID(ctx context.Context, id string, into reflect.Value) error {
-	return find(ctx, into, func(binder *execute.Binder, t *model.Type) (connection.Parent, error) {
+	return find(ctx, into, keyInGlobalID(id))
+}
+
+func keyInGlobalID(id string) keyFunc {
+	return func(binder *execute.Binder, t *model.Type) (connection.Parent, error) {
 		of, key, err := binder.Caller.Row(id)
 		if of != t {
 			key.Equal = make([]connection.Value, len(t.Key)) // NULL, which equals no row
 		}
 		return key, err
-	})
+	}
 }
 
 // keyFunc returns the key of the row to find among those of a type.
 type keyFunc func(*execute.Binder, *model.Type) (connection.Parent, error)
 
 func find(ctx context.Context, into reflect.Value, keyOf keyFunc) error {
-	r, err := responseOf(ctx)
+	r, done, err := responseOf(ctx)
 	if err != nil {
 		return err
 	}
+	defer done()
 	return r.present(ctx, r.find(ctx, into, keyOf))
 }
 

@@ -20,6 +20,9 @@ type call struct {
 	original bind.Arguments
 	// written is the JSON of the field, if Riffle wrote it on the direct path.
 	written graphql.Marshaler
+	// asked and stream are set for a live list, by its connection's resolver and by its own.
+	asked  *listAsk
+	stream *stream
 }
 
 type callKey struct{}
@@ -42,12 +45,14 @@ func (e *Extension) newCall(ctx context.Context, m middleware) call {
 }
 
 // interceptField runs around every field of the application. next is its resolver, or reads its struct.
-func interceptField(ctx context.Context, c call, next graphql.Resolver) (any, error) {
+func (e *Extension) interceptField(ctx context.Context, c call, next graphql.Resolver) (any, error) {
 	r, inResponse := ctx.Value(responseKey{}).(*response)
 	switch f := c.field; {
 	case strings.HasPrefix(c.context.Object, "__"):
 		value, err := next(ctx)
 		return gqlspec.Introspected(c.context.Parent.Result, c.context.Field.Name, value), err
+	case f != nil && f.Role == model.Subscribe:
+		return e.serveSubscription(ctx, new(c), next)
 	case f == nil && inResponse:
 		if err := r.pageFaultOf(c.context); err != nil {
 			return nil, r.present(ctx, err)

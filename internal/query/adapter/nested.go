@@ -22,7 +22,7 @@ import (
 func (r *response) loadNested(ctx context.Context, load fieldLoad, object reflect.Value) (*execute.Resolution, path, error) {
 	binder, row := r.request.NewBinder(ctx), r.rowOf(object)
 	child, planned := row.plannedChild(load)
-	if planned && load.isAsPlanned(row.level.Invocation.Children[child], binder.Caller.Claims) {
+	if planned && r.serves(row.level.Invocation.Children[child], load, binder.Caller.Claims) {
 		step := row.level.Invocation.Step.Children[child]
 		via := load.mode.path(step.NeedsGo)
 		result := r.request.Child(r.shared(ctx), row.level, child, row.index, via.timing())

@@ -28,10 +28,11 @@ type Ask struct {
 
 // Resolve answers the field whose resolver calls it. Its errors are fit for clients.
 func Resolve(ctx context.Context, ask Ask) error {
-	r, err := responseOf(ctx)
+	r, done, err := responseOf(ctx)
 	if err != nil {
 		return err
 	}
+	defer done()
 	fc := graphql.GetFieldContext(ctx)
 	c, _ := ctx.Value(callKey{}).(*call)
 	switch {
@@ -39,6 +40,8 @@ func Resolve(ctx context.Context, ask Ask) error {
 		err = errors.New("only a resolver can call relay.Resolve or relay.Load")
 	case c == nil || c.context != fc:
 		err = fmt.Errorf("%s.%s is not Riffle's to resolve; give it @paginate, @relation or @find", fc.Object, fc.Field.Name)
+	case c.field.Role == model.Subscribe: // it runs the resolver of its connection, to hear what that asks
+		c.asked = &listAsk{ask, execute.ClaimsOf(ctx)}
 	case len(ask.Conditions) > 0 && c.field.Role != model.Paginate:
 		err = fmt.Errorf("conditions narrow a connection, and %s is not one", c.field.Path())
 	default:

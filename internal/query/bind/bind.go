@@ -20,6 +20,8 @@ type Binder struct {
 	Schema *model.Schema
 	IDs    globalid.Codec
 	Claims map[string]any
+	// Consulted, if set, is given each claim that is looked up, under the name that it is asked for by.
+	Consulted map[string]any
 	// Identity is the same caller, as the sources that have a session see them.
 	Identity *caller.Identity
 	// Sources holds the guarded sources. What they can do decides how a filter reaches related rows.

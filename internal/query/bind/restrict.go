@@ -97,7 +97,13 @@ func itemsOf(v connection.Value) []connection.Value {
 	return []connection.Value{v}
 }
 
-func (b *Binder) claim(name string) any { return caller.Claim(b.Claims, name) }
+func (b *Binder) claim(name string) any {
+	value := caller.Claim(b.Claims, name)
+	if b.Consulted != nil {
+		b.Consulted[name] = value
+	}
+	return value
+}
 
 // claimValue returns a plain value, a List of them, or else NULL.
 func claimValue(claim any) connection.Value {

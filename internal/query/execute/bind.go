@@ -89,7 +89,7 @@ type Binder struct {
 // NewBinder returns a binder for the claims in ctx. They may differ within a request, since an application
 // may add them as late as in a directive.
 func (r *Request) NewBinder(ctx context.Context) *Binder {
-	claims, _ := ctx.Value(claimsKey{}).(map[string]any)
+	claims := ClaimsOf(ctx)
 	return &Binder{request: r, Caller: bind.Binder{
 		Schema: r.Service.Model, IDs: r.Service.Config.IDs, Sources: r.Service.Sources.All(), Account: r.account,
 		Claims: claims, Identity: r.Service.Sessions.Caller(claims),
@@ -101,6 +101,9 @@ func (b *Binder) arguments(field *ast.Field, overrides Overrides) bind.Arguments
 	b.Caller.Inputs = nil
 	if overrides.Arguments == nil {
 		b.Caller.Inputs = &b.request.inputs
+	}
+	if field == nil {
+		return overrides.Arguments
 	}
 	args := bind.ArgumentsOf(field, b.request.Operation.Variables)
 	if args == nil {

@@ -41,6 +41,9 @@ func (s *Service) NewRequest(ctx context.Context, op *graphql.OperationContext, 
 	return r
 }
 
+// Memory returns the pool that requests draw on if they bring no account.
+func (s *Service) Memory() *budget.Pool { return s.memory }
+
 // Close stops what the request still loads, and gives its memory back, unless the account is the caller's.
 func (r *Request) Close() {
 	if r.ownsAccount {

@@ -108,3 +108,9 @@ type claimsKey struct{}
 func WithClaims(ctx context.Context, claims map[string]any) context.Context {
 	return context.WithValue(ctx, claimsKey{}, claims)
 }
+
+// ClaimsOf returns the claims that [WithClaims] has put in a context, or nil.
+func ClaimsOf(ctx context.Context) map[string]any {
+	claims, _ := ctx.Value(claimsKey{}).(map[string]any)
+	return claims
+}

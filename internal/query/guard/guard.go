@@ -89,8 +89,8 @@ func (s *Source) Capabilities() (connection.Source, []connection.Capability) {
 // Hold makes the source fail until verify has passed once.
 func (s *Source) Hold(verify func(context.Context) error) { s.verify.Store(&verify) }
 
-// Fetch implements [connection.Source].
-func (s *Source) Fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
+// guarded is a call that no interceptor has taken.
+func (s *Source) guarded(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
 	done, err := s.admit(ctx)
 	if err != nil {
 		return nil, err

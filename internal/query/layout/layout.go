@@ -50,6 +50,9 @@ func (p *Part) ID(row []connection.Value) globalid.ID {
 	return globalid.ID{Type: p.Type.Name, Shard: p.Shard, Key: p.Values(row, p.Type.Key)}
 }
 
+// OrderWidth returns how many values lead each row of a part as its order.
+func (l *Layout) OrderWidth(part int) int { return len(l.tables[part].Query.Order) }
+
 // Page lays out a connection in one of its orders. slots lists what to read of each member.
 func Page(f *model.Field, sort *model.Sort, descending bool, slots [][]int, sources map[string]connection.Source) (*Layout, error) {
 	l, err := Live(f, sort, descending, slots, sources)

@@ -98,6 +98,8 @@ func (b *builder) step(f *model.Field, target *model.Target, selection Selection
 	case model.Paginate:
 		s.Connection = f
 		s.Page = b.pageObject(s, Child, f.Definition.Type.Name(), selection.Set)
+	case model.Subscribe:
+		b.update(s, f)
 	case model.Expression:
 		s.Expression = f
 	case model.List:

@@ -45,6 +45,9 @@ type Step struct {
 	// EdgeFields holds the fields of the link that it reads. Each row ends with their values.
 	EdgeFields []*model.EdgeField
 
+	// Parent is set for a subscription to a nested list. It looks up the row that the list belongs to.
+	Parent *Step
+
 	// Expression is set for a look-up that reads such a field. Each row ends with its value.
 	Expression *model.Field
 

@@ -18,6 +18,8 @@ type Schema struct {
 	// Types are the object types that have rows or fields that Riffle serves, in the order written.
 	Types []*Type
 	Query *Type
+	// Subscription is nil unless a list is live.
+	Subscription *Type
 	// Subgraph is the SDL that a federation gateway reads, or empty.
 	Subgraph string
 	// Restricted is true if any type or field has @restrict.
@@ -163,6 +165,7 @@ const (
 	Service
 	List       // a relation to all related rows, with no pages
 	Expression // SQL that reads the field's arguments
+	Subscribe  // to a live list
 )
 
 // Field is a field of a [Type].
@@ -188,6 +191,8 @@ type Field struct {
 	AsPage *Field
 	// Derived is set for an Expression. Its Rule is the field's @restrict.
 	Derived *Derived
+	// Live is set for a Subscribe.
+	Live *Live
 }
 
 // Path returns "Type.field".

@@ -40,6 +40,8 @@ type Config struct {
 	SourceTimeout time.Duration
 	StartDegraded bool
 
+	LiveInterval time.Duration
+
 	CursorKeys []string // the first signs; empty if RIFFLE_CURSOR_KEYS is not set
 	CursorTTL  time.Duration
 
@@ -76,22 +78,24 @@ type HTTP struct {
 
 // Limits bounds the work that clients can cause. Sizes are in bytes.
 type Limits struct {
-	MaxBody        int
-	MaxTokens      int
-	MaxDepth       int
-	MaxFields      int
-	MaxRepeats     int
-	MaxList        int
-	MaxCost        int
-	MaxReply       int
-	MaxErrors      int
-	MaxInFlight    int
-	MaxMemory      int
-	MaxConnections int
-	RequestTimeout time.Duration
-	Rate           float64 // requests a second for each caller; 0 is no limit
-	RateBurst      int
-	QueryCache     int
+	MaxBody             int
+	MaxTokens           int
+	MaxDepth            int
+	MaxFields           int
+	MaxRepeats          int
+	MaxList             int
+	MaxCost             int
+	MaxReply            int
+	MaxErrors           int
+	MaxInFlight         int
+	MaxMemory           int
+	MaxConnections      int
+	MaxSubscriptions    int
+	MaxSocketOperations int
+	RequestTimeout      time.Duration
+	Rate                float64 // requests a second for each caller; 0 is no limit
+	RateBurst           int
+	QueryCache          int
 }
 
 // Auth says how bearer tokens are verified.

@@ -66,6 +66,11 @@ func (c *Config) sections() []section {
 			{Server, "start-degraded", "false", "start even if a source cannot be reached", toggle(&c.StartDegraded)},
 			{Cursors, "cursor-ttl", "0", "cursors expire after one to two times this `TIME`; 0 is never", duration(&c.CursorTTL)},
 		}},
+		{"Live lists", []setting{
+			{Server, "live-interval", "1s", "`TIME` between two reads of a live page", timeout(&c.LiveInterval)},
+			{Server, "max-subscriptions", "10000", "most `SUBSCRIPTIONS` that are open at once; the rest are refused", count(&l.MaxSubscriptions)},
+			{Server, "max-socket-operations", "100", "most `OPERATIONS` that run at once on one WebSocket", count(&l.MaxSocketOperations)},
+		}},
 		{"HTTP", []setting{
 			{Server, "listen", "127.0.0.1:8080", "`HOST:PORT` to serve on", address(&h.Listen)},
 			{Server, "cors-origin", "", "an `ORIGIN` whose pages may call the API, such as https://app.example.com", many(&h.CORSOrigins, origin)},

@@ -30,13 +30,16 @@ const (
 	working
 	sending
 	idle
+	listening // a WebSocket with no operation
+	streaming // it has a subscription, so it counts against the limit on those instead
 )
 
 // clientConn is a client's connection. It knows how long it has kept the server waiting.
 type clientConn struct {
 	net.Conn
-	memory *budget.Pool
-	phase  atomic.Int32
+	listener *clientListener
+	memory   *budget.Pool
+	phase    atomic.Int32
 	// since is when the phase began, or when the client last took a piece of its reply.
 	since atomic.Int64
 
@@ -51,9 +54,23 @@ var epoch = time.Now()
 
 // enter does nothing on a nil connection, which is that of a Server that is used as a plain handler.
 func (c *clientConn) enter(p phase) {
+	if c == nil {
+		return
+	}
+	c.since.Store(int64(time.Since(epoch)))
+	if c.phase.Swap(p) == streaming {
+		c.listener.streaming.Add(-1)
+	}
+	if p == streaming {
+		c.listener.streaming.Add(1)
+	}
+}
+
+// forget says that a connection which net/http has handed over is closed.
+func (c *clientConn) forget() {
 	if c != nil {
-		c.since.Store(int64(time.Since(epoch)))
-		c.phase.Store(p)
+		c.enter(idle)
+		c.listener.changeState(c, http.StateClosed)
 	}
 }
 
@@ -118,6 +135,7 @@ type clientListener struct {
 	limit         int
 	memory        *budget.Pool
 	open, dropped atomic.Int64
+	streaming     atomic.Int64
 	closed        atomic.Bool
 
 	mu    sync.Mutex
@@ -141,7 +159,7 @@ func (l *clientListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn := &clientConn{Conn: inner, memory: l.memory}
+	conn := &clientConn{Conn: inner, listener: l, memory: l.memory}
 	for !l.admit(conn) {
 		if l.closed.Load() {
 			conn.drop()
@@ -155,7 +173,7 @@ func (l *clientListener) Accept() (net.Conn, error) {
 func (l *clientListener) admit(conn *clientConn) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.conns) >= l.limit {
+	if len(l.conns)-int(l.streaming.Load()) >= l.limit {
 		victim := l.leastUseful()
 		if victim == nil {
 			return false
@@ -177,9 +195,9 @@ func (l *clientListener) leastUseful() *clientConn {
 	for c := range l.conns {
 		oldest := &stalled
 		switch c.phase.Load() {
-		case working:
+		case working, streaming:
 			continue
-		case idle:
+		case idle, listening:
 			oldest = &unused
 		}
 		if since := c.since.Load(); since <= cutoff && (*oldest == nil || since < (*oldest).since.Load()) {
@@ -206,7 +224,7 @@ func (l *clientListener) changeState(inner net.Conn, state http.ConnState) {
 		conn.headers.Close()
 		conn.headers, conn.headerBytes = nil, 0
 		conn.enter(idle)
-	case http.StateClosed, http.StateHijacked: // whoever takes a connection over has limits of its own
+	case http.StateClosed:
 		conn.headers.Close()
 		l.open.Add(-1)
 		l.mu.Lock()

@@ -4,6 +4,9 @@
 // signal, and drains it. A request to /graphql is identified (caller.go), read (request.go),
 // admitted and executed (transport.go), and answered (reply.go). All the while it is charged for the
 // memory that it holds (memory.go), and its connection counts against a limit (conn.go).
+//
+// A subscription begins as such a request (subscribe.go), and goes on as server-sent events (events.go) or
+// on a WebSocket (socket.go).
 package httpapi
 
 import (
@@ -56,6 +59,7 @@ type Server struct {
 	others    *http.ServeMux
 	checkHost bool
 	memory    *budget.Pool
+	streams   *streams
 	telemetry *telemetry.Telemetry
 	draining  atomic.Bool
 }
@@ -80,7 +84,9 @@ func New(ctx context.Context, schema graphql.ExecutableSchema, options Options) 
 	s.memory = budget.NewPool(options.Config.Limits.MaxMemory)
 	s.telemetry = options.Telemetry
 	s.telemetry.Memory(s.memory)
-	if s.graphql, err = newHandler(ctx, schema, options, s.memory, &s.draining); err != nil {
+	s.streams = newStreams(options.Config.Limits, s.memory)
+	s.telemetry.Live(s.streams.stats)
+	if s.graphql, err = newHandler(ctx, schema, options, s.memory, s.streams, &s.draining); err != nil {
 		return nil, err
 	}
 	// Given no origins, the library would allow them all.

@@ -49,6 +49,9 @@ type reply struct {
 	headers   [][2]string
 	// account, if set, is that of the request. Writing the reply closes it.
 	account *budget.Account
+	// stream is set if a subscription has begun. sent is true if the WebSocket library has answered.
+	stream *stream
+	sent   bool
 }
 
 func failed(status int, errs ...*gqlerror.Error) *reply {

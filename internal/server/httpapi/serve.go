@@ -81,6 +81,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	if err := <-stopped; !errors.Is(err, net.ErrClosed) {
 		s.logger.Warn("cannot accept connections", "error", err)
 	}
+	s.streams.drain() // only now, so that their clients cannot come back to this server
 	return s.finish(server, &clients.open)
 }
 
@@ -93,7 +94,7 @@ func (s *Server) finish(server *http.Server, open *atomic.Int64) error {
 	patience := s.config.Limits.RequestTimeout + finishMargin
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	if err := server.Shutdown(ctx); err != nil {
+	if err := errors.Join(server.Shutdown(ctx), s.streams.awaitSockets(ctx)); err != nil {
 		return fmt.Errorf("gave up on %d connections that were still busy after %v: %w", open.Load(), patience, err)
 	}
 	s.logger.Info("stopped")

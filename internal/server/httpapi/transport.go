@@ -19,12 +19,13 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/base/buffer"
 	"github.com/riffle-graphql/riffle/internal/query/budget"
+	"github.com/riffle-graphql/riffle/internal/query/execute"
 	"github.com/riffle-graphql/riffle/internal/server/auth"
 	"github.com/riffle-graphql/riffle/internal/server/documents"
 	"github.com/riffle-graphql/riffle/internal/server/telemetry"
 )
 
-// transport is the [graphql.Transport] of JSON POSTs and GET queries.
+// transport is the [graphql.Transport] of POSTs, GETs and WebSockets.
 type transport struct {
 	Options
 	documents *documents.Store
@@ -33,10 +34,11 @@ type transport struct {
 	places    *places
 	draining  *atomic.Bool
 	memory    *budget.Pool
+	streams   *streams
 }
 
-func newHandler(ctx context.Context, schema graphql.ExecutableSchema, options Options, memory *budget.Pool, draining *atomic.Bool) (http.Handler, error) {
-	t := &transport{Options: options, rates: newRates(options.Config), draining: draining, memory: memory}
+func newHandler(ctx context.Context, schema graphql.ExecutableSchema, options Options, memory *budget.Pool, streams *streams, draining *atomic.Bool) (http.Handler, error) {
+	t := &transport{Options: options, rates: newRates(options.Config), draining: draining, memory: memory, streams: streams}
 	t.places = newPlaces(t.Config.Limits.MaxInFlight)
 	var err error
 	if t.documents, err = documents.NewStore(schema.Schema(), t.Config); err != nil {
@@ -81,7 +83,31 @@ func (preparedDocument) Add(context.Context, string, *ast.QueryDocument) {}
 func (t *transport) Supports(*http.Request) bool { return true }
 
 func (t *transport) Do(w http.ResponseWriter, r *http.Request, exec graphql.GraphExecutor) {
+	s := t.serve(w, r, exec, func(answer *reply) {
+		if t.draining.Load() && !answer.sent {
+			w.Header().Set("Connection", "close")
+		}
+		switch {
+		case answer.sent || answer.stream != nil:
+		case answer.status == http.StatusOK && wantsOnlyEvents(r):
+			answer.account.Close()
+			t.serveEvents(w, r, answer)
+		default:
+			answer.write(w, r)
+		}
+	})
+	if s != nil {
+		t.serveEvents(w, r, &reply{stream: s})
+	}
+}
+
+// serve answers a request, and hands the reply to deliver. If that began a subscription, it returns the stream.
+// w is nil for an operation on a WebSocket.
+func (t *transport) serve(w http.ResponseWriter, r *http.Request, exec graphql.GraphExecutor, deliver func(*reply)) *stream {
 	ctx, observed := t.Telemetry.Begin(r)
+	if w != nil {
+		w.Header()[telemetry.RequestIDHeader] = []string{observed.ID}
+	}
 	data := buffer.Get()
 	defer buffer.Put(data)
 	charged, account := t.memory.Open(buffer.Lend(ctx, data))
@@ -89,11 +115,7 @@ func (t *transport) Do(w http.ResponseWriter, r *http.Request, exec graphql.Grap
 	answer := t.answer(charged, w, r, exec)
 	answer = withinBudget(answer, account)
 	answer.capErrors(t.Config.Limits.MaxErrors)
-	w.Header()[telemetry.RequestIDHeader] = []string{observed.ID}
-	if t.draining.Load() {
-		w.Header().Set("Connection", "close")
-	}
-	answer.write(w, r)
+	deliver(answer)
 
 	outcome := telemetry.Outcome{Status: answer.status, Operation: answer.operation, Code: answer.code()}
 	observed.End(outcome)
@@ -103,6 +125,7 @@ func (t *transport) Do(w http.ResponseWriter, r *http.Request, exec graphql.Grap
 			slog.Float64("ms", float64(time.Since(observed.Start).Microseconds())/1000),
 			slog.String("client", clientAddress(r, t.Config.HTTP.TrustedProxies).String()))
 	}
+	return answer.stream
 }
 
 func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.Request, exec graphql.GraphExecutor) (answer *reply) {
@@ -113,6 +136,9 @@ func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.R
 	}()
 	if r.Method != http.MethodGet && r.Method != http.MethodPost {
 		return refuse(http.StatusMethodNotAllowed, connection.BadUserInput, "send GraphQL by POST or GET").with("Allow", "GET, POST")
+	}
+	if isUpgrade(r) {
+		return t.upgrade(ctx, w, r, exec)
 	}
 	request, answer := t.identify(ctx, r)
 	if answer != nil {
@@ -164,11 +190,18 @@ func (t *transport) run(ctx context.Context, r *http.Request, p *parameters, exe
 	switch {
 	case op == nil:
 		return rejected(r, documents.Errorf(connection.BadUserInput, `"operationName" must name one of the document's operations`))
-	case r.Method == http.MethodGet && op.Operation != ast.Query:
+	case r.Method == http.MethodGet && op.Operation == ast.Mutation:
 		return refuse(http.StatusMethodNotAllowed, connection.BadUserInput, "a %s must be sent by POST", op.Operation).with("Allow", "POST")
 	}
 	if err := t.documents.PrepareVariables(op, p.Variables); err != nil {
 		return rejected(r, err)
+	}
+	if op.Operation == ast.Subscription {
+		params := &graphql.RawParams{Query: doc.Text, OperationName: p.OperationName, Variables: p.Variables, Extensions: p.Extensions, Headers: r.Header}
+		delete(params.Extensions, execute.LinksKey)
+		answer := t.subscribe(ctx, r, doc, params, exec)
+		answer.operation = op.Name
+		return answer
 	}
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, preparedDocument{}, doc), t.Config.Limits.RequestTimeout)
 	defer cancel()
@@ -179,13 +212,22 @@ func (t *transport) run(ctx context.Context, r *http.Request, p *parameters, exe
 	return answer
 }
 
-func (t *transport) execute(ctx context.Context, r *http.Request, exec graphql.GraphExecutor, params *graphql.RawParams) *reply {
+// createOperation returns an operation with its variables read, or a refusal.
+func createOperation(ctx context.Context, r *http.Request, exec graphql.GraphExecutor, params *graphql.RawParams) (*graphql.OperationContext, *reply) {
 	operation, errs := exec.CreateOperationContext(ctx, params)
-	if errs != nil {
-		if err := variableError(errs[0]); err != nil {
-			return rejected(r, err)
-		}
-		return rejected(r, exec.DispatchError(graphql.WithOperationContext(ctx, operation), errs).Errors...)
+	if errs == nil {
+		return operation, nil
+	}
+	if err := variableError(errs[0]); err != nil {
+		return nil, rejected(r, err)
+	}
+	return nil, rejected(r, exec.DispatchError(graphql.WithOperationContext(ctx, operation), errs).Errors...)
+}
+
+func (t *transport) execute(ctx context.Context, r *http.Request, exec graphql.GraphExecutor, params *graphql.RawParams) *reply {
+	operation, refusal := createOperation(ctx, r, exec, params)
+	if refusal != nil {
+		return refusal
 	}
 	next, inner := exec.DispatchOperation(ctx, operation)
 	response := next(inner)

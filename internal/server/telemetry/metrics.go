@@ -24,6 +24,7 @@ type metrics struct {
 	sources       labelled[string, *sourceMetrics]
 	pools         pools
 	limits        limits
+	live          liveCollector
 }
 
 type connectionMetrics struct {
@@ -40,7 +41,7 @@ type sourceMetrics struct {
 
 func newMetrics(version string) *metrics {
 	m := &metrics{registry: prometheus.NewRegistry()}
-	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), &m.pools, &m.limits)
+	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), &m.pools, &m.limits, &m.live)
 	f := factory{promauto.With(m.registry)}
 	f.gauge("riffle_build_info", "Always 1.", "version").WithLabelValues(version).Set(1)
 

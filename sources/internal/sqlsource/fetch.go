@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/alike"
 	"github.com/riffle-graphql/riffle/internal/query/budget"
 )
 
@@ -16,6 +17,10 @@ const maxFetches = 5
 func (s *Source) Fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	// SQLite has no round trip to save, and compares a Match in the collation of the key that it refers to.
+	if s.dialect.Batching != OneByOne && alike.IsMerged(ctx) {
+		reads = alike.Unify(reads)
 	}
 	rows, err := s.fetchCurrent(ctx, reads)
 	if err != nil && ctx.Err() != nil {

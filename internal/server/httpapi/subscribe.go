@@ -1,0 +1,152 @@
+package httpapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/base/structkey"
+	"github.com/riffle-graphql/riffle/internal/live"
+	"github.com/riffle-graphql/riffle/internal/server/documents"
+	"github.com/riffle-graphql/riffle/internal/server/telemetry"
+)
+
+// keepAlive is how often a quiet connection is written to. Proxies commonly hang up after 30 or 60 s of silence.
+var keepAlive = 15 * time.Second
+
+// Why a stream ends, other than by its schema's or its client's choice. Either way the client should come back.
+var (
+	errDraining = errors.New("the server is stopping; connect again")
+	errExpired  = connection.Errorf(connection.Unauthenticated, "the bearer token has expired; get a new one")
+)
+
+// stream is a subscription that has begun. Whoever gets one must call [transport.pump].
+type stream struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	next   func() *graphql.Response
+}
+
+// subscribe begins a subscription. ctx is that of the request, and ends with the reply; the stream outlives it.
+func (t *transport) subscribe(ctx context.Context, r *http.Request, doc *documents.Document, params *graphql.RawParams, exec graphql.GraphExecutor) (answer *reply) {
+	if !acceptsEvents(r) {
+		return refuse(http.StatusNotAcceptable, connection.BadUserInput, "a subscription needs a WebSocket, or the header Accept: %s", mediaEvents)
+	}
+	claims, expiry, bad := t.verifyLasting(r.Header.Get("Authorization"))
+	if bad != nil {
+		return refuse(http.StatusUnauthorized, bad.Code, "%s", bad.Message).with("WWW-Authenticate", `Bearer error="invalid_token"`)
+	}
+	lasting := live.WithHost(telemetry.WithRequestID(r.Context(), ctx), &t.streams.host)
+	if claims != nil && t.WithClaims != nil {
+		lasting = t.WithClaims(lasting, claims)
+	}
+	lasting, cancel := context.WithCancelCause(lasting)
+	defer func() {
+		if answer == nil || answer.stream == nil { // it was refused, or has panicked
+			cancel(nil)
+		}
+	}()
+	s := &stream{ctx: lasting, cancel: cancel}
+	if refusal := t.streams.admit(s, doc, heldBy(params, claims), expiry); refusal != nil {
+		return refusal
+	}
+	operation, refusal := createOperation(context.WithValue(lasting, preparedDocument{}, doc), r, exec, params)
+	if refusal != nil {
+		return refusal
+	}
+	next, inner := exec.DispatchOperation(lasting, operation)
+	s.next = func() *graphql.Response { return next(inner) }
+	return &reply{status: http.StatusOK, stream: s}
+}
+
+// heldBy estimates the memory that a client's values take for as long as its subscription lasts.
+func heldBy(params *graphql.RawParams, claims map[string]any) int {
+	const copies = 8 // they are decoded into maps, and are in the page's key and its queries
+	return copies * len(structkey.Of(params.Variables, params.Extensions, params.Headers, claims))
+}
+
+// verifyLasting verifies a token, and returns when it ends, or the zero time. It allows no leeway there: a client
+// that came back with the token whose end had just closed its stream would be let in, and sent away, over and over.
+func (t *transport) verifyLasting(authorization string) (claims map[string]any, expiry time.Time, bad *connection.Error) {
+	if t.verifier == nil {
+		return nil, expiry, nil
+	}
+	claims, bad = t.verifier.Verify(authorization)
+	exp, ok := claims["exp"].(json.Number)
+	if !ok {
+		return claims, expiry, bad
+	}
+	const farOff = 1 << 33      // in seconds, the year 2242
+	seconds, _ := exp.Float64() // the verifier has read it
+	expiry = time.UnixMilli(int64(1000 * min(seconds, farOff)))
+	if !time.Now().Before(expiry) {
+		return nil, expiry, errExpired
+	}
+	return claims, expiry, nil
+}
+
+// pump sends a stream's events until it ends. It returns nil if the schema ended it, and otherwise the cause.
+// An event is made only when the last has been sent, so none queue up behind a slow client. drop hangs up on it.
+func (t *transport) pump(s *stream, send func(*reply) error, drop func()) error {
+	defer s.cancel(nil)
+	for {
+		event, more := t.nextEvent(s)
+		if err := context.Cause(s.ctx); err != nil {
+			return err
+		}
+		if event == nil {
+			return nil
+		}
+		t.streams.events.Add(1)
+		if err := t.sendCharged(event, send, drop); err != nil || !more {
+			return err
+		}
+	}
+}
+
+func (t *transport) nextEvent(s *stream) (event *reply, more bool) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			event, more = failed(http.StatusOK, t.recovered(s.ctx, cause)), false
+		}
+	}()
+	response := s.next()
+	if response == nil {
+		return nil, false
+	}
+	// No later event would make sense to a client that has missed one.
+	if limit := t.Config.Limits.MaxReply; len(response.Data) > limit {
+		return &reply{Response: graphql.Response{Errors: gqlerror.List{
+			documents.Errorf(connection.QueryTooCostly, "the event is larger than %d bytes (max-reply); ask for fewer rows or fields", limit),
+		}}}, false
+	}
+	event = &reply{Response: *response, executed: response.Data != nil || len(response.Errors) == 0}
+	event.capErrors(t.Config.Limits.MaxErrors)
+	return event, true
+}
+
+// sendCharged counts a large message against the requests' memory until its client has taken it.
+func (t *transport) sendCharged(message *reply, send func(*reply) error, drop func()) error {
+	if len(message.Data) > freeReply {
+		_, account := t.memory.Open(context.Background())
+		unsent := account.CloseKeeping(2 * cap(message.Data)) // it is copied into its frame
+		defer unsent.Close()
+		unsent.AwaitClient(drop)
+	}
+	return send(message)
+}
+
+// appendJSON appends the body of a reply.
+func (a *reply) appendJSON(b []byte) []byte {
+	parts, err := a.parts()
+	if err != nil {
+		return refuse(http.StatusInternalServerError, connection.Internal, "the reply's extensions cannot be written as JSON").appendJSON(b)
+	}
+	return append(append(append(b, parts[0]...), parts[1]...), parts[2]...)
+}
