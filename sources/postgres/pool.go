@@ -31,11 +31,17 @@ const (
 	sessionKey = "riffle"
 
 	// A page is too little work to repay compiling it, however costly the planner takes it to be.
-	sessionSQL = "SET default_transaction_read_only = on; SET jit = off"
+	//
+	// If most authors have 20 posts, the planner expects 20 of any, and a page to need them all. At the default cost
+	// of a random read it then prefers a bitmap scan and a sort, which for one author in a hundred reads thousands.
+	// At the cost of a sequential read, that never beats the index in order.
+	sessionSQL = "SET default_transaction_read_only = on; SET jit = off; " +
+		"SELECT set_config('random_page_cost', current_setting('seq_page_cost'), false)"
 
 	// A pooler lends the session to others, so there the settings last for one transaction. The timeout
 	// stops a query if the request to cancel it is lost.
 	transactionSQL = "SELECT set_config('transaction_read_only', 'on', true), set_config('jit', 'off', true), " +
+		"set_config('random_page_cost', current_setting('seq_page_cost'), true), " +
 		"set_config('statement_timeout', coalesce($1, current_setting('statement_timeout')), true), " +
 		"set_config('search_path', coalesce($2, current_setting('search_path')), true)"
 

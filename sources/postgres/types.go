@@ -21,6 +21,7 @@ var dialect = &sqlsource.Dialect{
 	InfersParameters: true,
 	Batching:         sqlsource.Lateral,
 	Anchors:          true,
+	HashesExists:     true,
 	DistinctOn:       true,
 	RowValues:        true,
 	NullsClause:      true,

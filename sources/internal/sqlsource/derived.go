@@ -48,6 +48,9 @@ func (r *resolver) guarded(s scope, g *connection.Guarded, compared bool) *Colum
 	if r.err != nil {
 		return nil
 	}
+	if !compared && slices.Contains(connection.Needs(g.When), connection.CanExists) {
+		when = r.dialect.forOneRow(when)
+	}
 	return raw.within(func(c *Column) string { return "(CASE WHEN " + when + " THEN " + c.SQL + " END)" })
 }
 
@@ -119,6 +122,9 @@ func (r *resolver) expression(t *Table, c connection.Column, e connection.Clause
 	bound := r.bind(t, e, read)
 	if r.err != nil {
 		return nil
+	}
+	if read.Subquery && !compared {
+		bound = r.dialect.forOneRow(bound)
 	}
 	if cast := r.dialect.castType(read.Cast); cast != nil && c.Kind == connection.Null && c.Path == "" && isNumber(cast.Stored) {
 		c.Kind = cast.Stored

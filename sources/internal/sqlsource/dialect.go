@@ -40,6 +40,8 @@ type Dialect struct {
 	Batching  Batching
 	// Anchors is true if the planner takes no hints, and is held to an index as [page.anchor] says.
 	Anchors bool
+	// HashesExists is true if the planner may read all of an EXISTS at once, unless [Dialect.forOneRow] stops it.
+	HashesExists bool
 	// SortsByNull is true if ORDER BY a column that the WHERE has as NULL costs a sort.
 	SortsByNull bool
 	// DistinctOn is true if SELECT takes DISTINCT ON. Otherwise UNION must be able to compare every type.

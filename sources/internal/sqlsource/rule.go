@@ -199,6 +199,17 @@ func (w *Writer) filter(f filter, fenced bool) {
 	}
 }
 
+// forOneRow keeps an EXISTS in a SELECT list to one look-up for each row that is returned.
+//
+// PostgreSQL prices that list as if there were no LIMIT. So for "has the caller liked this post?" it would hash all of
+// the caller's likes, to answer for 20 posts. It does not hash an EXISTS that refers to a row two levels out.
+func (d *Dialect) forOneRow(sql string) string {
+	if !d.HashesExists {
+		return sql
+	}
+	return "(SELECT " + sql + ")"
+}
+
 // gate is a test of a branch's filters on one row that has the branch's values in the front of the index.
 type gate struct {
 	// fixed holds the places among the branch's tests of the equalities that find such a row.
@@ -279,7 +290,7 @@ func (p *page) gate(b *branch, g gate) {
 	sh, index := &p.q.shape, p.q.path.index
 	p.joiner = "(SELECT "
 	for _, f := range g.filters {
-		p.and().SQL(f.sql)
+		p.and().SQL(p.dialect.forOneRow(f.sql))
 	}
 	p.SQL(" FROM ", sh.table.SQL, index.Hint)
 	var anchor IndexKey
