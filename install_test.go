@@ -9,16 +9,18 @@ import (
 	"testing"
 )
 
-// TestGoInstall installs the command as a user would, with git sent to a local copy of the files.
-func TestGoInstall(t *testing.T) {
-	const module = "github.com/riffle-graphql/riffle"
-	repository, bin, elsewhere := t.TempDir(), t.TempDir(), t.TempDir()
-	version := "v0.0.0-test-" + strings.ToLower(rand.Text())
-	run := func(dir string, command ...string) string {
+const module = "github.com/riffle-graphql/riffle"
+
+// publish makes the working files the module's latest version, by sending git to a local copy of them. It returns a
+// function that runs commands which see that version, and install into bin.
+func publish(t *testing.T, bin string) (version string, run func(dir string, command ...string) string) {
+	repository := t.TempDir()
+	version = "v0.0.0-test-" + strings.ToLower(rand.Text())
+	run = func(dir string, command ...string) string {
 		t.Helper()
 		cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 		cmd.Dir = dir
-		cmd.Env = append(os.Environ(), "GOBIN="+bin, "GOPRIVATE="+module, "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_GLOBAL="+os.DevNull,
+		cmd.Env = append(os.Environ(), "GOBIN="+bin, "GOFLAGS="+os.Getenv("GOFLAGS")+" -modcacherw", "GOPRIVATE="+module, "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_GLOBAL="+os.DevNull,
 			"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+repository+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module)
 		out, err := cmd.CombinedOutput()
 		if err != nil {
@@ -40,7 +42,14 @@ func TestGoInstall(t *testing.T) {
 			_ = os.RemoveAll(path)
 		}
 	})
-	run(elsewhere, "go", "install", "-modcacherw", module+"@"+version)
+	return version, run
+}
+
+// TestGoInstall installs the command as a user would.
+func TestGoInstall(t *testing.T) {
+	bin, elsewhere := t.TempDir(), t.TempDir()
+	version, run := publish(t, bin)
+	run(elsewhere, "go", "install", module+"@"+version)
 
 	riffle := filepath.Join(bin, "riffle")
 	if got := run(elsewhere, riffle, "--version"); got != "riffle version "+version {
