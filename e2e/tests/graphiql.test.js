@@ -71,7 +71,7 @@ async function openTab(page, name) {
   assert.match(await textOf(page, "Query Editor"), new RegExp(`^(query|mutation|subscription) ${name}`, "m"));
 }
 
-const demoTabs = ["Page", "Back", "Sort", "Filter", "Either", "Count", "Write"];
+const demoTabs = ["Page", "Back", "Sort", "Filter", "Either", "Count", "Write", "Live"];
 
 test("the demo opens on its examples, and a reload changes nothing", async (t) => {
   const { page, faults } = await open(t, demo.url);

@@ -38,5 +38,9 @@ func demo(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	defer app.Close()
-	return p.serve(ctx, app.Schema, httpapi.Options{Extensions: []graphql.HandlerExtension{app.Riffle}, Ready: app.Riffle.Ready, Examples: activity.Examples()})
+	// The schema is built in, so a reload reads only the allowed operations again.
+	load := func(context.Context, *heldObserver) (httpapi.API, error) {
+		return httpapi.API{Schema: app.Schema, Ready: app.Riffle.Ready, Examples: activity.Examples()}, nil
+	}
+	return p.serve(ctx, nil, load, httpapi.Options{Extensions: []graphql.HandlerExtension{app.Riffle}})
 }

@@ -6,9 +6,12 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
 	"time"
 
-	"github.com/99designs/gqlgen/graphql"
 	"github.com/urfave/cli/v3"
 
 	"github.com/riffle-graphql/riffle/catalog"
@@ -36,6 +39,7 @@ type process struct {
 	logger    *slog.Logger
 	telemetry *telemetry.Telemetry
 	listener  net.Listener
+	hangups   chan os.Signal
 }
 
 // start listens before any slow work, so that a busy port is the first thing to be heard of.
@@ -55,7 +59,11 @@ func start(ctx context.Context, cmd *cli.Command, c *config.Config) (p *process,
 		c.CursorKeys = []string{rand.Text() + rand.Text()}
 		p.logger.Warn("RIFFLE_CURSOR_KEYS is not set, so cursors last only until this process ends")
 	}
+	// From here, so that a signal during a slow start-up is kept for later and does not end the process.
+	p.hangups = make(chan os.Signal, 1)
+	signal.Notify(p.hangups, syscall.SIGHUP)
 	return p, func() {
+		defer signal.Stop(p.hangups)
 		_ = p.listener.Close() // serving has closed it, if it got that far
 		if err := p.telemetry.Close(); err != nil {
 			p.logger.Warn("cannot send the last traces", "error", err)
@@ -81,15 +89,29 @@ func (p *process) relayConfig(opened sources) relay.Config {
 	return settings
 }
 
-func (p *process) serve(ctx context.Context, schema graphql.ExecutableSchema, options httpapi.Options) error {
-	options.Config, options.Logger, options.Telemetry, options.WithClaims = p.config, p.logger, p.telemetry, relay.WithClaims
-	server, err := httpapi.New(ctx, schema, options)
+// serve loads an API and serves it, and loads it again whenever that is asked for.
+func (p *process) serve(ctx context.Context, opened sources, load loader, options httpapi.Options) error {
+	r := &reloader{process: p, load: load, sources: opened, watcher: newWatcher(ctx, p.config, opened)}
+	observer := p.newObserver()
+	api, err := load(ctx, observer)
 	if err != nil {
+		return err
+	}
+	observer.publish()
+	options.Config, options.Logger, options.Telemetry, options.WithClaims = p.config, p.logger, p.telemetry, relay.WithClaims
+	options.Ready, options.Examples = api.Ready, api.Examples
+	if r.server, err = httpapi.New(ctx, api.Schema, options); err != nil {
 		return err
 	}
 	collectLessOften(ctx)
 	defer limitMemory(p.config.Limits.MaxMemory)()
-	return server.Serve(ctx, p.listener)
+
+	var reloading sync.WaitGroup
+	defer reloading.Wait() // before the sources are closed
+	untilStopped, stop := context.WithCancel(ctx)
+	defer stop()
+	reloading.Go(func() { r.run(untilStopped) })
+	return r.server.Serve(ctx, p.listener)
 }
 
 func serve(ctx context.Context, cmd *cli.Command) error {
@@ -112,13 +134,20 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	defer opened.close()
+	load := func(ctx context.Context, observer *heldObserver) (httpapi.API, error) { return p.load(ctx, opened, observer) }
+	return p.serve(ctx, opened, load, httpapi.Options{Hint: hintFor(c)})
+}
+
+// load reads the schema and checks it, at start-up and at each reload alike.
+func (p *process) load(ctx context.Context, opened sources, observer *heldObserver) (httpapi.API, error) {
+	c := p.config
 	loaded, err := p.catalog(ctx, opened)
 	if err != nil {
-		return err
+		return httpapi.API{}, err
 	}
 	hasSession := len(caller.SessionsOf(opened)) > 0
 	if c.HTTP.Explain && !c.HTTP.Loopback() && (loaded.Model().Restricted || hasSession) {
-		return errors.New("an explanation shows the rules of who sees what, and counts rows that they hide; turn --explain off, or listen on loopback")
+		return httpapi.API{}, errors.New("an explanation shows the rules of who sees what, and counts rows that they hide; turn --explain off, or listen on loopback")
 	}
 	if loaded.Model().Restricted && !c.Auth.Enabled() {
 		p.logger.Warn("the schema has @restrict, and no token can be verified; set RIFFLE_JWT_SECRET or --jwks-url")
@@ -126,11 +155,13 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 	if hasSession && !c.Auth.Enabled() {
 		p.logger.Warn("a source has a session, and no token can be verified, so every caller is anonymous; set RIFFLE_JWT_SECRET or --jwks-url")
 	}
-	schema, err := relay.NewSchema(ctx, loaded, p.relayConfig(opened))
+	settings := p.relayConfig(opened)
+	settings.Observer = observer
+	schema, err := relay.NewSchema(ctx, loaded, settings)
 	if err != nil {
-		return err
+		return httpapi.API{}, err
 	}
-	return p.serve(ctx, schema, httpapi.Options{Ready: schema.Ready, Examples: examplesFor(loaded.Model()), Hint: hintFor(c)})
+	return httpapi.API{Schema: schema, Ready: schema.Ready, Examples: examplesFor(loaded.Model())}, nil
 }
 
 // catalog loads the schema, or infers one. Where it has mistakes, the sources may show more.

@@ -34,6 +34,7 @@ type Config struct {
 	Schema       []string // files, folders or globs
 	Federation   bool
 	MissingIndex string // Refuse or Warn
+	Watch        bool
 	Unindexed    bool   // an inferred schema has the sorts and filters that no index serves
 
 	Sources       []Source // in the order given

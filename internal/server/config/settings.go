@@ -63,6 +63,7 @@ func (c *Config) sections() []section {
 			{Sources, "source-timeout", "2s", "longest `TIME` to wait for a source", timeout(&c.SourceTimeout)},
 			{Indexes, "missing-index", Refuse, "`ACTION` on an order that no index serves: refuse or warn", choice(&c.MissingIndex, Refuse, Warn)},
 			{Inference, "unindexed", "false", "in an inferred schema, also offer the sorts and filters that no index serves", toggle(&c.Unindexed)},
+			{Server, "watch", "false", "load the schema and the allowed operations again when they change, as SIGHUP does", toggle(&c.Watch)},
 			{Server, "start-degraded", "false", "start even if a source cannot be reached", toggle(&c.StartDegraded)},
 			{Cursors, "cursor-ttl", "0", "cursors expire after one to two times this `TIME`; 0 is never", duration(&c.CursorTTL)},
 		}},

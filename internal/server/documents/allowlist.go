@@ -29,7 +29,7 @@ func (s *Store) readAllowList(paths []string) (*allowList, error) {
 	list := &allowList{byID: map[string]string{}, prints: map[[sha256.Size]byte]bool{}}
 	var mistakes []error
 	for _, root := range paths {
-		files, err := operationFiles(root)
+		files, err := OperationFiles(root)
 		mistakes = append(mistakes, err)
 		for _, file := range files {
 			texts, err := readOperations(file)
@@ -74,8 +74,8 @@ func (s *Store) allow(list *allowList, id, text string) error {
 	return nil
 }
 
-// operationFiles returns a file, or the files of operations in a folder and below it.
-func operationFiles(root string) ([]string, error) {
+// OperationFiles returns a file, or the files of operations in a folder and below it.
+func OperationFiles(root string) ([]string, error) {
 	if info, err := os.Stat(root); err != nil {
 		return nil, err
 	} else if !info.IsDir() {

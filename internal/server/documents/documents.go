@@ -72,6 +72,16 @@ func NewStore(schema *ast.Schema, c *config.Config) (*Store, error) {
 	return s, err
 }
 
+// Successor returns a Store for another schema, with the allow-list as it is now. It knows the same persisted texts.
+func (s *Store) Successor(schema *ast.Schema, c *config.Config) (*Store, error) {
+	next, err := NewStore(schema, c)
+	if err != nil {
+		return nil, err
+	}
+	next.persisted, next.preparing = s.persisted, s.preparing
+	return next, nil
+}
+
 // Get returns the document for a text, for an ID, or for a text that is to be kept under an ID.
 // An ID is the text's SHA-256 in hexadecimal, or its name in the allow-list.
 func (s *Store) Get(ctx context.Context, text, id string) (*Document, gqlerror.List) {

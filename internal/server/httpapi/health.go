@@ -34,8 +34,6 @@ func (r *readiness) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	switch {
 	case r.draining.Load():
 		writeHealth(w, "draining")
-	case r.check == nil:
-		writeHealth(w, "")
 	default:
 		// Other probes share the verdict, so this one's leaving must not spoil it.
 		writeHealth(w, r.verdict(context.WithoutCancel(request.Context())))

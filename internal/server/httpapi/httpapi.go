@@ -6,7 +6,7 @@
 // memory that it holds (memory.go), and its connection counts against a limit (conn.go).
 //
 // A subscription begins as such a request (subscribe.go), and goes on as server-sent events (events.go) or
-// on a WebSocket (socket.go).
+// on a WebSocket (socket.go). [Server.Replace] changes the schema under all of them (edition.go, feed.go).
 package httpapi
 
 import (
@@ -54,6 +54,7 @@ type Options struct {
 type Server struct {
 	config    *config.Config
 	logger    *slog.Logger
+	transport *transport
 	graphql   http.Handler
 	metrics   http.Handler
 	others    *http.ServeMux
@@ -86,22 +87,21 @@ func New(ctx context.Context, schema graphql.ExecutableSchema, options Options) 
 	s.telemetry.Memory(s.memory)
 	s.streams = newStreams(options.Config.Limits, s.memory)
 	s.telemetry.Live(s.streams.stats)
-	if s.graphql, err = newHandler(ctx, schema, options, s.memory, s.streams, &s.draining); err != nil {
+	if s.transport, err = newTransport(ctx, schema, options, s.memory, s.streams, &s.draining); err != nil {
 		return nil, err
 	}
+	s.graphql = s.transport
 	// Given no origins, the library would allow them all.
 	if len(settings.CORSOrigins) > 0 {
 		s.graphql = allowOrigins(settings.CORSOrigins).Handler(s.graphql)
 	}
 	s.others.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, "") })
-	s.others.Handle("GET /readyz", &readiness{check: options.Ready, draining: &s.draining, logger: s.logger})
+	s.others.Handle("GET /readyz", &readiness{check: s.ready, draining: &s.draining, logger: s.logger})
 	if settings.Metrics && settings.MetricsListen == "" {
 		s.others.Handle("GET /metrics", s.metrics)
 	}
 	if settings.GraphiQL {
-		graphiql.Mount(s.others, func() graphiql.Settings {
-			return graphiql.Settings{Examples: options.Examples, Explain: settings.Explain}
-		})
+		graphiql.Mount(s.others, s.graphiQL)
 	}
 	return s, nil
 }

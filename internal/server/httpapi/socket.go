@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/99designs/gqlgen/graphql"
 	"github.com/coder/websocket"
 
 	"github.com/riffle-graphql/riffle/internal/query/budget"
@@ -36,7 +35,6 @@ type socket struct {
 	*transport
 	conn   *websocket.Conn
 	client *clientConn
-	exec   graphql.GraphExecutor
 	// request is what an operation's request is copied from.
 	request *http.Request
 
@@ -60,8 +58,8 @@ type message struct {
 	Payload json.RawMessage `json:"payload"`
 }
 
-func newSocket(t *transport, conn *websocket.Conn, r *http.Request, exec graphql.GraphExecutor) *socket {
-	s := &socket{transport: t, conn: conn, client: connOf(r), exec: exec, operations: map[string]*socketOperation{}}
+func newSocket(t *transport, conn *websocket.Conn, r *http.Request) *socket {
+	s := &socket{transport: t, conn: conn, client: connOf(r), operations: map[string]*socketOperation{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.request = r.Clone(s.ctx)
 	s.request.Method = http.MethodPost

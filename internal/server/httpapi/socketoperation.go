@@ -84,7 +84,7 @@ func (o *socketOperation) run(payload []byte) {
 	s := o.socket
 	r := s.request.WithContext(graphql.StartOperationTrace(o.ctx))
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(payload)), int64(len(payload))
-	stream := s.transport.serve(nil, r, s.exec, o.answer)
+	stream := s.transport.serve(nil, r, o.answer)
 	r.Body = http.NoBody
 	if stream == nil {
 		return

@@ -34,9 +34,12 @@ type stream struct {
 }
 
 // subscribe begins a subscription. ctx is that of the request, and ends with the reply; the stream outlives it.
-func (t *transport) subscribe(ctx context.Context, r *http.Request, doc *documents.Document, params *graphql.RawParams, exec graphql.GraphExecutor) (answer *reply) {
+func (t *transport) subscribe(ctx context.Context, r *http.Request, e *edition, doc *documents.Document, p *parameters) (answer *reply) {
 	if !acceptsEvents(r) {
 		return refuse(http.StatusNotAcceptable, connection.BadUserInput, "a subscription needs a WebSocket, or the header Accept: %s", mediaEvents)
+	}
+	if err := e.documents.CheckVariables(p.Variables); err != nil {
+		return rejected(r, err)
 	}
 	claims, expiry, bad := t.verifyLasting(r.Header.Get("Authorization"))
 	if bad != nil {
@@ -53,22 +56,23 @@ func (t *transport) subscribe(ctx context.Context, r *http.Request, doc *documen
 		}
 	}()
 	s := &stream{ctx: lasting, cancel: cancel}
-	if refusal := t.streams.admit(s, doc, heldBy(params, claims), expiry); refusal != nil {
+	if refusal := t.streams.admit(s, doc, heldBy(p, r.Header, claims), expiry); refusal != nil {
 		return refusal
 	}
-	operation, refusal := createOperation(context.WithValue(lasting, preparedDocument{}, doc), r, exec, params)
-	if refusal != nil {
+	f := &feed{transport: t, ctx: lasting, request: r}
+	f.params = graphql.RawParams{Query: doc.Text, OperationName: p.OperationName, Extensions: p.Extensions, Headers: r.Header}
+	f.variables, _ = json.Marshal(p.Variables) // they were decoded from JSON
+	if refusal := f.start(e, doc); refusal != nil {
 		return refusal
 	}
-	next, inner := exec.DispatchOperation(lasting, operation)
-	s.next = func() *graphql.Response { return next(inner) }
+	s.next = f.next
 	return &reply{status: http.StatusOK, stream: s}
 }
 
 // heldBy estimates the memory that a client's values take for as long as its subscription lasts.
-func heldBy(params *graphql.RawParams, claims map[string]any) int {
+func heldBy(p *parameters, header http.Header, claims map[string]any) int {
 	const copies = 8 // they are decoded into maps, and are in the page's key and its queries
-	return copies * len(structkey.Of(params.Variables, params.Extensions, params.Headers, claims))
+	return copies * len(structkey.Of(p.Variables, p.Extensions, header, claims))
 }
 
 // verifyLasting verifies a token, and returns when it ends, or the zero time. It allows no leeway there: a client

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
-	"github.com/99designs/gqlgen/graphql/handler"
-	"github.com/99designs/gqlgen/graphql/handler/extension"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
@@ -25,23 +23,23 @@ import (
 	"github.com/riffle-graphql/riffle/internal/server/telemetry"
 )
 
-// transport is the [graphql.Transport] of POSTs, GETs and WebSockets.
+// transport answers the POSTs, GETs and WebSockets of /graphql.
 type transport struct {
 	Options
-	documents *documents.Store
-	verifier  *auth.Verifier // nil if tokens are not verified
-	rates     *rates         // nil if there is no limit
-	places    *places
-	draining  *atomic.Bool
-	memory    *budget.Pool
-	streams   *streams
+	current  atomic.Pointer[edition]
+	verifier *auth.Verifier // nil if tokens are not verified
+	rates    *rates         // nil if there is no limit
+	places   *places
+	draining *atomic.Bool
+	memory   *budget.Pool
+	streams  *streams
 }
 
-func newHandler(ctx context.Context, schema graphql.ExecutableSchema, options Options, memory *budget.Pool, streams *streams, draining *atomic.Bool) (http.Handler, error) {
+func newTransport(ctx context.Context, schema graphql.ExecutableSchema, options Options, memory *budget.Pool, streams *streams, draining *atomic.Bool) (*transport, error) {
 	t := &transport{Options: options, rates: newRates(options.Config), draining: draining, memory: memory, streams: streams}
 	t.places = newPlaces(t.Config.Limits.MaxInFlight)
-	var err error
-	if t.documents, err = documents.NewStore(schema.Schema(), t.Config); err != nil {
+	store, err := documents.NewStore(schema.Schema(), t.Config)
+	if err != nil {
 		return nil, err
 	}
 	if t.Config.Auth.Enabled() {
@@ -49,20 +47,8 @@ func newHandler(ctx context.Context, schema graphql.ExecutableSchema, options Op
 			return nil, err
 		}
 	}
-	server := handler.New(schema)
-	server.AddTransport(t)
-	server.SetQueryCache(preparedDocument{})
-	server.SetRecoverFunc(func(ctx context.Context, cause any) error { return t.recovered(ctx, cause) })
-	if t.ErrorPresenter != nil {
-		server.SetErrorPresenter(t.ErrorPresenter)
-	}
-	if t.Config.HTTP.Introspection {
-		server.Use(extension.Introspection{})
-	}
-	for _, e := range t.Extensions {
-		server.Use(e)
-	}
-	return server, nil
+	t.publish(API{Schema: schema, Ready: options.Ready, Examples: options.Examples}, store)
+	return t, nil
 }
 
 // preparedDocument poses as gqlgen's query cache, to hand it the document that the transport has
@@ -79,11 +65,9 @@ func (preparedDocument) Get(ctx context.Context, text string) (*ast.QueryDocumen
 
 func (preparedDocument) Add(context.Context, string, *ast.QueryDocument) {}
 
-// Supports takes every request, to refuse the unsuitable ones with a status and a code of our own.
-func (t *transport) Supports(*http.Request) bool { return true }
-
-func (t *transport) Do(w http.ResponseWriter, r *http.Request, exec graphql.GraphExecutor) {
-	s := t.serve(w, r, exec, func(answer *reply) {
+func (t *transport) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	r = r.WithContext(graphql.StartOperationTrace(r.Context())) // gqlgen's executor needs that
+	s := t.serve(w, r, func(answer *reply) {
 		if t.draining.Load() && !answer.sent {
 			w.Header().Set("Connection", "close")
 		}
@@ -103,7 +87,7 @@ func (t *transport) Do(w http.ResponseWriter, r *http.Request, exec graphql.Grap
 
 // serve answers a request, and hands the reply to deliver. If that began a subscription, it returns the stream.
 // w is nil for an operation on a WebSocket.
-func (t *transport) serve(w http.ResponseWriter, r *http.Request, exec graphql.GraphExecutor, deliver func(*reply)) *stream {
+func (t *transport) serve(w http.ResponseWriter, r *http.Request, deliver func(*reply)) *stream {
 	ctx, observed := t.Telemetry.Begin(r)
 	if w != nil {
 		w.Header()[telemetry.RequestIDHeader] = []string{observed.ID}
@@ -112,7 +96,7 @@ func (t *transport) serve(w http.ResponseWriter, r *http.Request, exec graphql.G
 	defer buffer.Put(data)
 	charged, account := t.memory.Open(buffer.Lend(ctx, data))
 	defer account.Close()
-	answer := t.answer(charged, w, r, exec)
+	answer := t.answer(charged, w, r)
 	answer = withinBudget(answer, account)
 	answer.capErrors(t.Config.Limits.MaxErrors)
 	deliver(answer)
@@ -128,7 +112,7 @@ func (t *transport) serve(w http.ResponseWriter, r *http.Request, exec graphql.G
 	return answer.stream
 }
 
-func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.Request, exec graphql.GraphExecutor) (answer *reply) {
+func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.Request) (answer *reply) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			answer = failed(http.StatusInternalServerError, t.recovered(ctx, cause))
@@ -138,7 +122,7 @@ func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.R
 		return refuse(http.StatusMethodNotAllowed, connection.BadUserInput, "send GraphQL by POST or GET").with("Allow", "GET, POST")
 	}
 	if isUpgrade(r) {
-		return t.upgrade(ctx, w, r, exec)
+		return t.upgrade(ctx, w, r)
 	}
 	request, answer := t.identify(ctx, r)
 	if answer != nil {
@@ -172,12 +156,13 @@ func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.R
 	if answer != nil {
 		return answer
 	}
-	return t.run(ctx, r, &p, exec)
+	return t.run(ctx, r, &p)
 }
 
 // run finds and checks the operation, and executes it.
-func (t *transport) run(ctx context.Context, r *http.Request, p *parameters, exec graphql.GraphExecutor) *reply {
-	doc, errs := t.documents.Get(ctx, p.Query, p.DocumentID)
+func (t *transport) run(ctx context.Context, r *http.Request, p *parameters) *reply {
+	e := t.current.Load()
+	doc, errs := e.documents.Get(ctx, p.Query, p.DocumentID)
 	switch {
 	case ctx.Err() != nil:
 		return clientLeft()
@@ -193,19 +178,18 @@ func (t *transport) run(ctx context.Context, r *http.Request, p *parameters, exe
 	case r.Method == http.MethodGet && op.Operation == ast.Mutation:
 		return refuse(http.StatusMethodNotAllowed, connection.BadUserInput, "a %s must be sent by POST", op.Operation).with("Allow", "POST")
 	}
-	if err := t.documents.PrepareVariables(op, p.Variables); err != nil {
-		return rejected(r, err)
-	}
 	if op.Operation == ast.Subscription {
-		params := &graphql.RawParams{Query: doc.Text, OperationName: p.OperationName, Variables: p.Variables, Extensions: p.Extensions, Headers: r.Header}
-		delete(params.Extensions, execute.LinksKey)
-		answer := t.subscribe(ctx, r, doc, params, exec)
+		delete(p.Extensions, execute.LinksKey)
+		answer := t.subscribe(ctx, r, e, doc, p)
 		answer.operation = op.Name
 		return answer
 	}
+	if err := e.documents.PrepareVariables(op, p.Variables); err != nil {
+		return rejected(r, err)
+	}
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, preparedDocument{}, doc), t.Config.Limits.RequestTimeout)
 	defer cancel()
-	answer := t.executeExplained(ctx, r, exec, &graphql.RawParams{
+	answer := t.executeExplained(ctx, r, e.exec, &graphql.RawParams{
 		Query: doc.Text, OperationName: p.OperationName, Variables: p.Variables, Extensions: askForLinks(r, p.Extensions), Headers: r.Header,
 	})
 	answer.operation = op.Name

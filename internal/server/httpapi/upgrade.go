@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/99designs/gqlgen/graphql"
 	"github.com/coder/websocket"
 
 	"github.com/riffle-graphql/riffle/connection"
@@ -21,7 +20,7 @@ func isUpgrade(r *http.Request) bool {
 }
 
 // upgrade takes over a request's connection as a WebSocket, or returns a refusal.
-func (t *transport) upgrade(ctx context.Context, w http.ResponseWriter, r *http.Request, exec graphql.GraphExecutor) *reply {
+func (t *transport) upgrade(ctx context.Context, w http.ResponseWriter, r *http.Request) *reply {
 	offered := strings.FieldsFunc(strings.Join(r.Header.Values("Sec-WebSocket-Protocol"), ","), func(c rune) bool { return c == ',' || c == ' ' })
 	switch {
 	case !t.allowsOrigin(r):
@@ -38,7 +37,7 @@ func (t *transport) upgrade(ctx context.Context, w http.ResponseWriter, r *http.
 		t.streams.sockets.Add(-1)
 		return &reply{status: http.StatusBadRequest, sent: true}
 	}
-	s := newSocket(t, conn, r, exec)
+	s := newSocket(t, conn, r)
 	// On a goroutine of its own, it keeps nothing of the handler alive.
 	go func() {
 		defer t.streams.sockets.Add(-1)

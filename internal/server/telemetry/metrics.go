@@ -17,6 +17,7 @@ var latencyBuckets = []float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25
 type metrics struct {
 	registry      *prometheus.Registry
 	inFlight      prometheus.Gauge
+	reloadFailed  prometheus.Gauge
 	requests      labelled[int, prometheus.Observer]
 	requestErrors *prometheus.CounterVec
 	connections   labelled[string, *connectionMetrics]
@@ -44,6 +45,8 @@ func newMetrics(version string) *metrics {
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), &m.pools, &m.limits, &m.live)
 	f := factory{promauto.With(m.registry)}
 	f.gauge("riffle_build_info", "Always 1.", "version").WithLabelValues(version).Set(1)
+
+	m.reloadFailed = f.gauge("riffle_reload_failed", "1 if the last reload failed, so that an older schema is being served.").WithLabelValues()
 
 	m.inFlight = f.gauge("riffle_requests_in_flight", "GraphQL requests being served.").WithLabelValues()
 	m.requestErrors = f.counter("riffle_request_errors_total", "GraphQL replies with errors, by the code of the first.", "code")

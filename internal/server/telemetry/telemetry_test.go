@@ -86,6 +86,7 @@ func TestMetricsCountWhatHappenedAndAreInTheManual(t *testing.T) {
 		`riffle_pool_in_use_connections{source="shop"} 1`,
 		`riffle_pool_max_connections{source="shop"} 8`,
 		`riffle_pool_open_connections{source="shop"} 2`,
+		`riffle_reload_failed 0`,
 		`riffle_request_duration_seconds_count{status="200"} 1`,
 		`riffle_request_errors_total{code="CURSOR_EXPIRED"} 1`,
 		`riffle_requests_in_flight 0`,
