@@ -80,6 +80,18 @@ func inCollation(collation string, v connection.Value) sqlsource.Template {
 	return sqlsource.Template("CONVERT({} USING " + charset + ") COLLATE " + collation)
 }
 
+// inCollationOf lets text be compared with a column of another collation, which the server would refuse.
+// It needs no help where one of the two is binary, or in a smaller character set.
+func inCollationOf(column, text *sqlsource.Column) sqlsource.Template {
+	clashes := func(c *sqlsource.Column) bool {
+		return strings.HasPrefix(c.Collate, "utf8mb4_") && !strings.HasSuffix(c.Collate, "_bin")
+	}
+	if column.Collate == text.Collate || !clashes(column) || !clashes(text) {
+		return ""
+	}
+	return sqlsource.Template("({} COLLATE " + column.Collate + ")")
+}
+
 // substring leaves case to a collation that ignores it. In any other, it compares bytes, after putting into
 // lower case the ASCII letters that the text has. LOWER would change other letters too.
 func substring(w *sqlsource.Writer, c *sqlsource.Column, text string) {

@@ -49,36 +49,39 @@ func (c *Column) against(v connection.Value, f Fitted) int {
 	return -1
 }
 
-// pinned compares a key that an equality fixes with its value in a bound, in the key's direction, if Go can.
-func (k key) pinned(pins []test, v connection.Value) (order int, known bool) {
-	i := slices.IndexFunc(pins, func(t test) bool { return t.op == equal && t.column.is(k.column) })
+// compareFixed compares a key that an equality fixes with its value in a bound, in the key's direction, if Go can.
+func (k key) compareFixed(tests []test, v connection.Value) (order int, known bool) {
+	i := slices.IndexFunc(tests, func(t test) bool { return t.op == equal && t.column.is(k.column) })
 	if i < 0 {
 		return 0, false
 	}
 	if v.IsNull() {
-		return k.Compare(pins[i].value, v), true
+		return k.Compare(tests[i].value, v), true
 	}
 	f := place(k.column, v)
 	if k.column.Compare == nil {
-		return 0, f == Fitted{Value: pins[i].value}
+		return 0, f == Fitted{Value: tests[i].value}
 	}
-	if order = k.column.against(pins[i].value, f); k.Descending {
+	order = k.column.against(tests[i].value, f)
+	if k.Descending {
 		order = -order
 	}
 	return order, true
 }
 
-// beyond returns arms that hold, each once, the rows past a bound among those that pass the pins.
-func beyond(keys []key, bound connection.Bound, pins []test, rowValues bool) []arm {
+// beyond returns arms that hold, each once, the rows past a bound among those that pass some tests.
+func beyond(keys []key, bound connection.Bound, tests []test, rowValues bool) []arm {
 	var arms []arm
 	var ties []test
 	latest := -1     // the arm whose last test is "past the latest tie"
 	adjacent := true // whether that test is on the key before this one
 	for i, v := range bound.Values[:min(len(keys), len(bound.Values))] {
 		k := keys[i]
-		if order, known := k.pinned(pins, v); known && order != 0 {
+		order, known := k.compareFixed(tests, v)
+		if known && order != 0 {
 			return withTies(arms, ties, latest, order > 0)
-		} else if known {
+		}
+		if known {
 			adjacent = false
 			continue
 		}
@@ -91,7 +94,8 @@ func beyond(keys []key, bound connection.Bound, pins []test, rowValues bool) []a
 			if !k.nullable {
 				return arms
 			}
-			ties, latest = append(ties, test{column: k.column, op: isNull}), -1
+			ties = append(ties, test{column: k.column, op: isNull})
+			latest = -1
 			continue
 		}
 		if k.nullable && !k.NullsFirst {
@@ -102,12 +106,14 @@ func beyond(keys []key, bound connection.Bound, pins []test, rowValues bool) []a
 		case rowValues && latest >= 0 && adjacent && plain && f.Place == Exact && !k.nullable && k.Descending == keys[i-1].Descending:
 			arms[latest] = arm{append(arms[latest].tests, past), arms[latest].run + 1}
 		case past.op != never:
-			arms, latest = append(arms, newArm(ties, past)), len(arms)
+			latest = len(arms)
+			arms = append(arms, newArm(ties, past))
 		}
 		if f.Place != Exact {
 			return arms
 		}
-		ties, adjacent = append(ties, test{column: k.column, op: equal, value: f.Value}), plain
+		ties = append(ties, test{column: k.column, op: equal, value: f.Value})
+		adjacent = plain
 	}
 	return withTies(arms, ties, latest, bound.Inclusive || len(bound.Values) == 0)
 }
@@ -164,8 +170,8 @@ const (
 )
 
 // usualBranches is [query.branches] for rows whose Booleans are 0 or 1.
-func (q *query) usualBranches(d *Dialect, read *connection.Read, pins []test) []branch {
-	tests, after, ok := q.narrow(slices.Concat(pins, q.tests), read)
+func (q *query) usualBranches(d *Dialect, read *connection.Read, matches []test) []branch {
+	tests, after, ok := q.narrow(slices.Concat(matches, q.tests), read)
 	if !ok {
 		return nil
 	}
@@ -262,7 +268,8 @@ func (q *query) expand(tests []test, most int) (sets [][]test, overlaps bool) {
 }
 
 // narrow leaves one limit on each side of the leading key, since a planner may seek by the looser of two.
-// It reports false if no row is left. It may change the tests.
+// With "made >= 1990" and a cursor in 2020, only the cursor stays. It reports false if no row is left.
+// It may change the tests.
 func (q *query) narrow(tests []test, read *connection.Read) (_ []test, after connection.Bound, ok bool) {
 	after = read.After
 	lead, from := q.leading(tests, after)
@@ -273,7 +280,7 @@ func (q *query) narrow(tests []test, read *connection.Read) (_ []test, after con
 			switch {
 			case !t.op.isRange() || !t.column.is(c):
 			case c.Compare == nil || start.Place != Exact:
-				t.aside = near && start.Place <= Past
+				t.fenced = near && start.Place <= Past
 			case near && t.passes(start.Value):
 				if !c.mayBeNull() {
 					continue
@@ -304,7 +311,7 @@ func (q *query) narrow(tests []test, read *connection.Read) (_ []test, after con
 // leading returns the first key in which rows can differ from a bound, and the bound's value there, unless it is NULL.
 func (q *query) leading(tests []test, bound connection.Bound) (*key, connection.Value) {
 	for i, v := range bound.Values[:min(len(q.keys), len(bound.Values))] {
-		if order, known := q.keys[i].pinned(tests, v); known && order == 0 {
+		if order, known := q.keys[i].compareFixed(tests, v); known && order == 0 {
 			continue
 		}
 		if !v.IsNull() {

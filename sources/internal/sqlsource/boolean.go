@@ -217,25 +217,25 @@ func (q *query) replace(old, with *Column) {
 func (q *query) forgetUnique(c *Column) {
 	if q.path.position(c) >= 0 {
 		path := *q.path
-		path.moot = 0
+		path.redundant = 0
 		q.path = &path
 	}
 }
 
 // ownBranches is [query.branches] for a query that has no alternatives.
 func (q *query) ownBranches(d *Dialect, read *connection.Read, values []connection.Value) []branch {
-	pins := make([]test, len(q.match))
+	matches := make([]test, len(q.match))
 	for i, c := range q.match {
-		pins[i] = test{column: c, op: equal, value: values[i]}
+		matches[i] = test{column: c, op: equal, value: values[i]}
 	}
-	branches := q.usualBranches(d, read, pins)
+	branches := q.usualBranches(d, read, matches)
 	if len(q.odd) == 0 {
 		return branches
 	}
 	var usual []test // that the columns so far are not odd
 	var odd []branch
 	for _, rows := range q.odd {
-		tests := slices.Concat(pins, rows.query.tests)
+		tests := slices.Concat(matches, rows.query.tests)
 		if arms := beyond(rows.query.keys, read.After, tests, false); len(arms) > 0 {
 			for _, outside := range oddRanges(d) {
 				odd = append(odd, branch{tests: slices.Concat(tests, usual, []test{verbatimTest(rows.column, outside)}), arms: arms, query: rows.query})

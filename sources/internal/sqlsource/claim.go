@@ -50,7 +50,7 @@ type gapType struct {
 }
 
 // bind returns the parameter for a value. An argument is fitted as a claim is, where it meets a type.
-func (s slot) bind(d *Dialect, v connection.Value, from origin) parameter {
+func (s binding) bind(d *Dialect, v connection.Value, from origin) parameter {
 	switch {
 	case s.untyped && d.InfersParameters: // which must have a type for each parameter
 		return parameter{v, "{}::text"}

@@ -13,8 +13,8 @@ import (
 	"github.com/riffle-graphql/riffle/sources/internal/sqlclause"
 )
 
-// slot is a gap of a clause, with the types that its value must fit.
-type slot struct {
+// binding says how to bind the value of one gap of a clause: which types it must fit.
+type binding struct {
 	// types is empty if the value is bound as it is.
 	types []gapType
 	// numeric is true if the value is text that the engine goes on to compare with a number.
@@ -77,7 +77,7 @@ func originOf(c connection.Clause, value int) origin {
 func (r *resolver) parameters(t *Table, c connection.Clause, read sqlclause.Clause, i int) ([]parameter, error) {
 	gap := read.Gaps[i]
 	from := originOf(c, gap.Value)
-	s, err := r.slot(t, read, i, from)
+	s, err := r.binding(t, read, i, from)
 	// Any value but a claim has a type of its own to fall back on.
 	if err != nil && (from == fromClaim || from == fromArgument && r.dialect.InfersParameters) {
 		if wrong := r.tryClause(t, read, "", Discard); wrong != nil { // a mistake in the SQL is the better thing to hear of
@@ -136,24 +136,24 @@ func spread(v connection.Value, inList bool) []connection.Value {
 
 var errUntyped = errors.New("state it with CAST, as in CAST(:sub AS CHAR) or CAST(:sub AS DECIMAL(20))")
 
-// slot finds the types of one gap. If it fails, it returns a slot that binds a value as it is.
-func (r *resolver) slot(t *Table, read sqlclause.Clause, i int, from origin) (slot, error) {
+// binding finds the types of one gap. If it fails, its result leaves the value as it is.
+func (r *resolver) binding(t *Table, read sqlclause.Clause, i int, from origin) (binding, error) {
 	gap := read.Gaps[i]
 	switch {
 	case onlyTestedForNull(gap):
-		return slot{untyped: true}, nil
+		return binding{untyped: true}, nil
 	case from == fromApplication && !r.dialect.Coerces, from == fromArgument && !slices.ContainsFunc(gap.Uses, meetsAType):
-		return slot{}, nil
+		return binding{}, nil
 	case r.dialect.InfersParameters:
-		return r.inferredSlot(t, read, i)
+		return r.inferredBinding(t, read, i)
 	case len(gap.Uses) == 0:
-		return slot{}, errUntyped
+		return binding{}, errUntyped
 	}
-	var s slot
+	var s binding
 	for _, use := range gap.Uses {
 		c, err := r.typeOf(t, use)
 		if err != nil {
-			return slot{}, fmt.Errorf("%w; %w", err, errUntyped)
+			return binding{}, fmt.Errorf("%w; %w", err, errUntyped)
 		}
 		if c != nil {
 			s.types = append(s.types, gapType{c, use.Limit})
@@ -250,8 +250,8 @@ func (r *resolver) locateOperand(own *Table, o sqlclause.Operand) (*Table, conne
 	return own, connection.Column{SQL: o.SQL}, nil
 }
 
-// inferredSlot is for PostgreSQL, which gives each parameter a type by its use, and can say which.
-func (r *resolver) inferredSlot(t *Table, read sqlclause.Clause, i int) (slot, error) {
+// inferredBinding is for PostgreSQL, which gives each parameter a type by its use, and can say which.
+func (r *resolver) inferredBinding(t *Table, read sqlclause.Clause, i int) (binding, error) {
 	key := func(i int) connection.Column {
 		return connection.Column{SQL: strings.Join(read.Text, "\x00"), Path: strconv.Itoa(i)}
 	}
@@ -259,7 +259,7 @@ func (r *resolver) inferredSlot(t *Table, read sqlclause.Clause, i int) (slot, e
 	if !ok {
 		types, err := r.parameterTypes(t, read)
 		if err != nil {
-			return slot{}, err
+			return binding{}, err
 		}
 		for j, learned := range types {
 			t.columns.put(key(j), learned)
@@ -267,7 +267,7 @@ func (r *resolver) inferredSlot(t *Table, read sqlclause.Clause, i int) (slot, e
 		c = types[i]
 	}
 	r.compares(t, c)
-	s := slot{types: []gapType{{column: c}}}
+	s := binding{types: []gapType{{column: c}}}
 	for _, use := range read.Gaps[i].Uses {
 		s.types[0].limit = use.Limit
 		if use.Role != sqlclause.Cast {
@@ -285,7 +285,7 @@ func (r *resolver) inferredSlot(t *Table, read sqlclause.Clause, i int) (slot, e
 func (r *resolver) tryClause(t *Table, read sqlclause.Clause, columns string, row rowFunc) error {
 	blank := make([][]parameter, len(read.Gaps))
 	for i, gap := range read.Gaps {
-		blank[i] = []parameter{slot{untyped: onlyTestedForNull(gap)}.bind(r.dialect, connection.Value{}, fromClaim)}
+		blank[i] = []parameter{binding{untyped: onlyTestedForNull(gap)}.bind(r.dialect, connection.Value{}, fromClaim)}
 	}
 	w := &Writer{dialect: r.dialect}
 	w.SQL("SELECT (SELECT 1 FROM ", t.SQL, " WHERE ").clause(read, blank)

@@ -46,8 +46,8 @@ type test struct {
 	op     operator
 	value  connection.Value
 	values []connection.Value // of among
-	// aside keeps the planner from seeking by the test.
-	aside bool
+	// fenced keeps the planner from seeking by the test.
+	fenced bool
 }
 
 // compare returns the test that a column passes if it compares so with a value at a place.

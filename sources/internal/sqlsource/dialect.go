@@ -60,7 +60,9 @@ type Dialect struct {
 	Eager Template
 	// Join joins a link to its table, in that order where the engine can be told.
 	Join string
-	// AsText spells an integer or a UUID, to join it with text. It is empty if the engine joins them rightly.
+	// InCollationOf, if set, returns what makes text comparable with a column.
+	InCollationOf func(column, text *Column) Template
+	// AsText spells a value of another type, to join it with text. It is empty if the engine joins them rightly.
 	AsText Template
 	// Substring tests that a column holds some text, in either case of ASCII letters.
 	Substring func(w *Writer, c *Column, text string)

@@ -2,12 +2,16 @@
 // to their columns, chooses indexes, and caches descriptions. It imports no driver.
 //
 // A database supplies an [Engine], which describes tables and runs statements, a [Dialect], and a [Type]
-// for each column. A read then passes through four steps:
+// for each column. A read then passes through five steps:
 //
 //	query.go    resolves its columns and fits its conditions
+//	filter.go   turns its other predicates into SQL, with a scope (scope.go) for each related table
 //	path.go     chooses the index
 //	arms.go     splits "after this row" into ranges of that index
 //	select.go   writes one limited SELECT for each range, and merges them
+//
+// Three files keep harder reads to the cost of a page: or.go for an OR, heads.go for a long IN, and rule.go for
+// a rule with a subquery.
 //
 // A description is never trusted for an answer: each Fetch ends by checking the [Version] of each table that it read.
 package sqlsource

@@ -65,12 +65,12 @@ func (s *Source) estimate(ctx context.Context, reads []connection.Read) ([]conne
 		if slices.ContainsFunc(g.q.tables, func(t *Table) bool { return t.Info.View && t.Indirect }) {
 			continue
 		}
-		for _, m := range g.members {
-			if m.done {
-				guesses[m.index] = connection.IntValue(0)
-			} else if st := g.allRows(s.dialect, m); len(st.Args) <= maxArgs {
+		for _, one := range g.parents {
+			if one.done {
+				guesses[one.index] = connection.IntValue(0)
+			} else if st := g.allRows(s.dialect, one); len(st.Args) <= maxArgs {
 				statements = append(statements, st)
-				places = append(places, m.index)
+				places = append(places, one.index)
 			}
 		}
 	}
@@ -84,14 +84,14 @@ func (s *Source) estimate(ctx context.Context, reads []connection.Read) ([]conne
 	return guesses, err
 }
 
-// allRows returns the plainest statement that has the rows of a member: with no order, limit, hint or union,
+// allRows returns the plainest statement that has the rows of a parent: with no order, limit, hint or union,
 // any of which would change the planner's figure.
-func (g *group) allRows(d *Dialect, m member) Statement {
+func (g *group) allRows(d *Dialect, one parent) Statement {
 	p := newPage(d, g.q, g.read)
 	p.SQL("SELECT 1").from(g.q, "")
 	p.where(func() {
 		for i, c := range g.q.match {
-			p.and().test(test{column: c, op: equal, value: m.equal[i]})
+			p.and().test(test{column: c, op: equal, value: one.equal[i]})
 		}
 		for _, t := range g.q.tests {
 			p.and().test(t)

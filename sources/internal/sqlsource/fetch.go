@@ -107,7 +107,7 @@ func (s *Source) fetchOnce(ctx context.Context, reads []connection.Read, headsFi
 		err = s.run(ctx, groups, checks)
 	}
 	if err != nil {
-		return nil, s.blame(ctx, err, checks)
+		return nil, s.confirmRefusal(ctx, err, checks)
 	}
 	if slices.ContainsFunc(groups, (*group).missedHorizon) {
 		return nil, errHeadsMoved
@@ -134,8 +134,8 @@ func (s *Source) run(ctx context.Context, groups []*group, checks []check) error
 	return s.runChecked(ctx, out.statements, checks)
 }
 
-// blame makes sure that a table has not changed before a client is told that its value or cursor is wrong.
-func (s *Source) blame(ctx context.Context, err error, checks []check) error {
+// confirmRefusal makes sure that a table has not changed before a client is told that its value or cursor is wrong.
+func (s *Source) confirmRefusal(ctx context.Context, err error, checks []check) error {
 	refusal, ok := errors.AsType[*connection.Error](err)
 	if !ok || refusal.Code != connection.BadUserInput && refusal.Code != connection.CursorMismatch {
 		return err
@@ -156,10 +156,10 @@ const (
 )
 
 func (g *group) writeStatements(ctx context.Context, out *outbox, d *Dialect) error {
-	live := make([]*member, 0, len(g.members))
-	for i := range g.members {
-		if !g.members[i].done {
-			live = append(live, &g.members[i])
+	live := make([]*parent, 0, len(g.parents))
+	for i := range g.parents {
+		if !g.parents[i].done {
+			live = append(live, &g.parents[i])
 		}
 	}
 	if !g.read.CountOnly {
@@ -192,19 +192,19 @@ func (g *group) writeStatements(ctx context.Context, out *outbox, d *Dialect) er
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		members := live[:min(size, len(live))]
+		parents := live[:min(size, len(live))]
 		p := newPage(d, g.q, g.read)
-		row := write(p, members)
+		row := write(p, parents)
 		switch {
 		case row == nil:
-			live = live[len(members):]
+			live = live[len(parents):]
 		case len(p.args) <= maxArgs:
 			if err := out.add(ctx, g.read, Statement{SQL: string(p.sql), Args: p.args, Binary: g.binary(d), Row: row}); err != nil {
 				return err
 			}
-			live = live[len(members):]
-		case len(members) > 1:
-			size = len(members) / 2
+			live = live[len(parents):]
+		case len(parents) > 1:
+			size = len(parents) / 2
 		case g.q.path.walked > 0 || g.q.alternatives != nil:
 			g.q = g.q.withWholeLists()
 		default:
@@ -230,7 +230,7 @@ func (g *group) isLookUp() bool {
 		!g.read.CountOnly && len(g.read.Before.Values) == 0
 }
 
-// sharesBranches reports whether one text of SQL serves all members, whatever their values.
+// sharesBranches reports whether one text of SQL serves all parents, whatever their values.
 func (g *group) sharesBranches() bool {
 	bounded := g.q.keys[:min(len(g.q.keys), max(len(g.read.After.Values), len(g.read.Before.Values)))]
 	return len(g.q.match) > 0 && !slices.ContainsFunc(g.q.match, func(c *Column) bool {
@@ -252,42 +252,42 @@ func (g *group) binary(d *Dialect) []bool {
 	return binary
 }
 
-func (g *group) branches(d *Dialect, m *member) []branch {
-	return g.q.branches(d, g.read, m.equal)
+func (g *group) branches(d *Dialect, one *parent) []branch {
+	return g.q.branches(d, g.read, one.equal)
 }
 
-// A rowFunc takes the rows of a statement. Each of the next four methods writes a statement for some members
+// A rowFunc takes the rows of a statement. Each of the next four methods writes a statement for some parents
 // and returns its rowFunc, or nil if it can have no rows.
 type rowFunc = func([]connection.Value) error
 
-func (g *group) single(p *page, members []*member) rowFunc {
-	branches := g.branches(p.dialect, members[0])
+func (g *group) single(p *page, parents []*parent) rowFunc {
+	branches := g.branches(p.dialect, parents[0])
 	if len(branches) == 0 {
 		return nil
 	}
 	p.whole(branches, true)
-	return func(row []connection.Value) error { return g.add(members[0], row) }
+	return func(row []connection.Value) error { return g.add(parents[0], row) }
 }
 
-func (g *group) lateral(p *page, members []*member) rowFunc {
-	branches := g.branches(p.dialect, members[0])
+func (g *group) lateral(p *page, parents []*parent) rowFunc {
+	branches := g.branches(p.dialect, parents[0])
 	if len(branches) == 0 {
 		return nil
 	}
-	equals := make([][]connection.Value, len(members))
-	for i, m := range members {
-		equals[i] = m.equal
+	equals := make([][]connection.Value, len(parents))
+	for i, one := range parents {
+		equals[i] = one.equal
 	}
 	p.lateral(branches, equals)
-	return g.numbered(members)
+	return g.numbered(parents)
 }
 
-func (g *group) unions(p *page, members []*member) rowFunc {
+func (g *group) unions(p *page, parents []*parent) rowFunc {
 	var reads [][]branch
-	var asked []*member
-	for _, m := range members {
-		if branches := g.branches(p.dialect, m); len(branches) > 0 {
-			reads, asked = append(reads, branches), append(asked, m)
+	var asked []*parent
+	for _, one := range parents {
+		if branches := g.branches(p.dialect, one); len(branches) > 0 {
+			reads, asked = append(reads, branches), append(asked, one)
 		}
 	}
 	if len(reads) == 0 {
@@ -297,22 +297,22 @@ func (g *group) unions(p *page, members []*member) rowFunc {
 	return g.numbered(asked)
 }
 
-func (g *group) numbered(members []*member) rowFunc {
-	return func(row []connection.Value) error { return g.add(members[row[len(row)-1].Int()-1], row) }
+func (g *group) numbered(parents []*parent) rowFunc {
+	return func(row []connection.Value) error { return g.add(parents[row[len(row)-1].Int()-1], row) }
 }
 
-func (g *group) lookUp(p *page, members []*member) rowFunc {
-	values := make([]connection.Value, len(members))
-	slices.SortFunc(members, func(a, b *member) int { return connection.Compare(a.equal[0], b.equal[0]) })
-	for i, m := range members {
-		values[i] = m.equal[0]
+func (g *group) lookUp(p *page, parents []*parent) rowFunc {
+	values := make([]connection.Value, len(parents))
+	slices.SortFunc(parents, func(a, b *parent) int { return connection.Compare(a.equal[0], b.equal[0]) })
+	for i, one := range parents {
+		values[i] = one.equal[0]
 	}
 	p.lookUp(values)
 	return func(row []connection.Value) error {
 		v, _ := row[len(row)-1].Convert(values[0].Kind())
 		i, _ := slices.BinarySearchFunc(values, v, connection.Compare)
 		for ; i < len(values) && connection.Compare(values[i], v) == 0; i++ {
-			if err := g.add(members[i], row); err != nil {
+			if err := g.add(parents[i], row); err != nil {
 				return err
 			}
 		}

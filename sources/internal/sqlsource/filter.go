@@ -174,7 +174,13 @@ func (r *resolver) related(s scope, e connection.Exists) *join {
 	if r.err != nil {
 		return nil
 	}
-	j.tie(r.dialect, to, from)
+	for i := range to {
+		if !j.relate(r.dialect, to[i], from[i]) {
+			r.err = fmt.Errorf("%s of %s cannot be joined with %s of %s, since only one of them is stored as bytes; give them one type",
+				e.From[i], s.table.Info.Name, e.To[i], e.Table)
+			return nil
+		}
+	}
 	return j
 }
 

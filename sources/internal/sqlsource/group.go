@@ -14,7 +14,7 @@ import (
 type group struct {
 	q       *query
 	read    *connection.Read
-	members []member
+	parents []parent
 	cells   []connection.Value
 	meter   *budget.Meter
 	// areHeads is true in the first step of a read of a long list, and horizon may be set in the second. See heads.go.
@@ -22,8 +22,8 @@ type group struct {
 	horizon  []connection.Value
 }
 
-// member is one read of a group.
-type member struct {
+// parent is one read of a group: the values that it matches, and its rows.
+type parent struct {
 	index int
 	equal []connection.Value // as stored
 	// Its rows start at a place in the group's cells. It is done at its limit or its far bound.
@@ -54,16 +54,17 @@ func (s *Source) group(ctx context.Context, reads []connection.Read) ([]*group, 
 		if len(read.Equal) != len(q.match) {
 			return nil, fmt.Errorf("a read of %s has %d values for %d columns", read.Query.Table, len(read.Equal), len(q.match))
 		}
-		m, start := member{index: i, done: q.empty}, len(stored)
+		one, start := parent{index: i, done: q.empty}, len(stored)
 		for j, v := range read.Equal {
 			f := q.match[j].fit(v)
-			stored, m.done = append(stored, f.Value), m.done || f.Place != Exact
+			stored = append(stored, f.Value)
+			one.done = one.done || f.Place != Exact
 		}
-		m.equal = stored[start:]
-		if g.members == nil && len(q.match) > 0 && reads[len(reads)-1].Query == read.Query {
-			g.members = make([]member, 0, min(len(reads)-i, 128))
+		one.equal = stored[start:]
+		if g.parents == nil && len(q.match) > 0 && reads[len(reads)-1].Query == read.Query {
+			g.parents = make([]parent, 0, min(len(reads)-i, 128))
 		}
-		g.members = append(g.members, m)
+		g.parents = append(g.parents, one)
 	}
 	return groups, nil
 }
@@ -75,7 +76,8 @@ func findGroup(groups []*group, read *connection.Read) (_ *group, q *query) {
 	}
 	for _, g := range slices.Backward(groups) {
 		if r := g.read; r.Query == read.Query {
-			if q = g.q; r.Limit == read.Limit && r.CountOnly == read.CountOnly && same(r.After, read.After) && same(r.Before, read.Before) {
+			q = g.q
+			if r.Limit == read.Limit && r.CountOnly == read.CountOnly && same(r.After, read.After) && same(r.Before, read.Before) {
 				return g, q
 			}
 		}
@@ -83,19 +85,19 @@ func findGroup(groups []*group, read *connection.Read) (_ *group, q *query) {
 	return nil, q
 }
 
-// add takes the next row of a member.
-func (g *group) add(m *member, row []connection.Value) error {
+// add takes the next row of a parent.
+func (g *group) add(one *parent, row []connection.Value) error {
 	width := len(g.q.outputs)
 	switch {
 	case g.read.CountOnly:
-		m.rows = int(row[0].Int())
+		one.rows = int(row[0].Int())
 		return nil
-	case m.done || len(g.read.Before.Values) > 0 && !row[width].Bool():
-		m.done = true
+	case one.done || len(g.read.Before.Values) > 0 && !row[width].Bool():
+		one.done = true
 		return nil
-	case m.rows == 0:
-		m.start = len(g.cells)
-	case m.start+m.rows*width != len(g.cells):
+	case one.rows == 0:
+		one.start = len(g.cells)
+	case one.start+one.rows*width != len(g.cells):
 		return errors.New("the database mixed the rows of several reads")
 	}
 	for i, c := range g.q.outputs {
@@ -110,8 +112,8 @@ func (g *group) add(m *member, row []connection.Value) error {
 		}
 		g.cells = append(g.cells, v)
 	}
-	m.rows++
-	m.done = m.rows == g.read.Limit
+	one.rows++
+	one.done = one.rows == g.read.Limit
 	return g.meter.Add(sizeOf(g.cells[len(g.cells)-width:]))
 }
 
@@ -134,10 +136,10 @@ func (g *group) unreadable(c *Column, v connection.Value, key bool) error {
 }
 
 func (g *group) deliver(rows []connection.Rows) {
-	for _, m := range g.members {
-		rows[m.index] = connection.Rows{Len: m.rows, Opaque: g.q.opaque}
-		if end := m.start + m.rows*len(g.q.outputs); !g.read.CountOnly && m.rows > 0 {
-			rows[m.index].Cells = g.cells[m.start:end:end]
+	for _, one := range g.parents {
+		rows[one.index] = connection.Rows{Len: one.rows, Opaque: g.q.opaque}
+		if end := one.start + one.rows*len(g.q.outputs); !g.read.CountOnly && one.rows > 0 {
+			rows[one.index].Cells = g.cells[one.start:end:end]
 		}
 	}
 }

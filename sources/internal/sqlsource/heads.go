@@ -56,7 +56,7 @@ func (g *group) longLists(d *Dialect) (lists []longList) {
 	for i, q := range queries {
 		at := slices.IndexFunc(q.tests, func(t test) bool {
 			long := len(t.values) > max(maxRanges, g.read.Limit)
-			affordable := len(g.members) == 1 || len(g.members)*len(t.values) <= maxSharedHeads
+			affordable := len(g.parents) == 1 || len(g.parents)*len(t.values) <= maxSharedHeads
 			// If the order starts with the column, the index gives the whole list's rows in order.
 			return long && affordable && q.path.inFront(t.column) && !q.keys[0].column.is(t.column)
 		})
@@ -79,7 +79,7 @@ func (l longList) headsQuery() *query {
 // heads is the first step of one read, for one list.
 type heads struct {
 	longList
-	// page is the group of the second step, which has that read alone, and found has a member for each value.
+	// page is the group of the second step, which has that read alone, and found has a parent for each value.
 	page, found *group
 }
 
@@ -96,10 +96,10 @@ func (s *Source) readHeads(ctx context.Context, groups []*group) ([]*group, erro
 			second = append(second, g)
 			continue
 		}
-		for _, m := range g.members {
-			page := &group{q: g.q, read: new(*g.read), members: []member{m}}
+		for _, one := range g.parents {
+			page := &group{q: g.q, read: new(*g.read), parents: []parent{one}}
 			second = append(second, page)
-			if m.done {
+			if one.done {
 				continue
 			}
 			for _, list := range lists {
@@ -121,14 +121,14 @@ func (s *Source) readHeads(ctx context.Context, groups []*group) ([]*group, erro
 	return second, nil
 }
 
-const headSize = int(unsafe.Sizeof(member{}) + unsafe.Sizeof(connection.Value{}))
+const headSize = int(unsafe.Sizeof(parent{}) + unsafe.Sizeof(connection.Value{}))
 
 func newHeads(list longList, page *group) heads {
 	read := *page.read
 	read.Limit = 1
-	found := &group{q: list.headsQuery(), read: &read, areHeads: true, members: make([]member, len(list.values()))}
+	found := &group{q: list.headsQuery(), read: &read, areHeads: true, parents: make([]parent, len(list.values()))}
 	for i, v := range list.values() {
-		found.members[i] = member{index: i, equal: append(slices.Clip(page.members[0].equal), v)}
+		found.parents[i] = parent{index: i, equal: append(slices.Clip(page.parents[0].equal), v)}
 	}
 	return heads{list, page, found}
 }
@@ -143,11 +143,11 @@ type head struct {
 func (h heads) sorted() []head {
 	var all []head
 	seen := map[connection.Value]bool{}
-	for i, m := range h.found.members {
-		if m.rows == 0 {
+	for i, one := range h.found.parents {
+		if one.rows == 0 {
 			continue
 		}
-		keys := h.found.cells[m.start : m.start+len(h.of.keys)]
+		keys := h.found.cells[one.start : one.start+len(h.of.keys)]
 		if row := connection.ListValue(keys...); !seen[row] {
 			seen[row] = true
 			all = append(all, head{h.values()[i], keys[:h.of.ordered()]})
@@ -177,7 +177,7 @@ func (h heads) shorten() {
 		q.empty = short.op == never
 	})
 	if page.q.alternatives == nil {
-		page.q, page.members[0].done = shortened, shortened.empty
+		page.q, page.parents[0].done = shortened, shortened.empty
 		return
 	}
 	page.q = page.q.clone()
@@ -203,5 +203,5 @@ func (g *group) missedHorizon() bool {
 		return false
 	}
 	last := len(g.cells) - len(g.q.outputs)
-	return g.members[0].rows < g.read.Limit || g.compare(g.cells[last:], g.horizon) > 0
+	return g.parents[0].rows < g.read.Limit || g.compare(g.cells[last:], g.horizon) > 0
 }

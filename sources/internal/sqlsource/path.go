@@ -33,7 +33,7 @@ type shape struct {
 	unhinted bool
 }
 
-// front is a column that goes in front of the order.
+// front is a column that a read fixes, so that the best index has it in front of the order.
 type front struct {
 	column *Column
 	// match is true for a column of Match, and many for one with a list of values.
@@ -151,22 +151,23 @@ func (s *shape) name() string {
 	return string(b)
 }
 
-// path is how far one index serves a shape.
+// path is an access path: how far one index serves a shape. For "owner = ? ORDER BY made, id" and an index on
+// (owner, made), it has one front and serves one key.
 type path struct {
 	index *Index // nil if none helps
 	// fronts counts the index's leading keys that are in front of the order, and matches those of them in Match.
 	fronts, matches int
 	// keys counts the leading keys of the order that it serves, and walked those of them that it steps through.
 	keys, walked int
-	// moot counts the last keys of the order, which follow some that are unique together.
-	moot int
+	// redundant counts the last keys of the order that decide nothing, since those before them are unique together.
+	redundant int
 	// single is true if the columns in front leave one row at most.
 	single   bool
 	backward bool
 	// nullsFirst says for each served key where the scan meets its NULLs.
 	nullsFirst []bool
-	// insist is true if the planner should be held to the index.
-	insist bool
+	// forced is true if the planner should be held to the index.
+	forced bool
 	// partial is true if the index serves only under the shape's constant conditions.
 	partial bool
 	// full is true if no index can do better.
@@ -227,7 +228,7 @@ func (s *Source) path(ctx context.Context, sh *shape) (*path, error) {
 		}
 	}
 	best.full, best.found = sh.servedBy(best), time.Now()
-	best.insist = best.walked > 0 && !sh.unhinted && !sh.hasRival(best)
+	best.forced = best.walked > 0 && !sh.unhinted && !sh.hasCompetingIndex(best)
 	sh.table.paths.put(name, best)
 	return best, nil
 }
@@ -236,6 +237,7 @@ func (s *shape) servedBy(p *path) bool {
 	return (p.single || p.fronts == len(s.fronts)) && p.keys == len(s.keys)
 }
 
+// better prefers the path that finds one row, then the one with more fronts, more keys, or the smaller index.
 func better(a, b *path) *path {
 	if b.fronts+b.walked == 0 {
 		return a
@@ -268,9 +270,9 @@ func (s *shape) walk(index *Index, d *Dialect) *path {
 	p.single = exact && index.Unique > 0 && p.fronts >= index.Unique
 	next, exact := p.fronts, true
 	for _, k := range s.keys {
-		if p.single && !s.joined || exact && index.Unique > 0 && next >= index.Unique && p.walked > 0 && s.settles(p) {
+		if p.single && !s.joined || exact && index.Unique > 0 && next >= index.Unique && p.walked > 0 && s.isTotal(p) {
 			if !index.Unenforced {
-				p.moot = len(s.keys) - p.keys
+				p.redundant = len(s.keys) - p.keys
 			}
 			p.keys = len(s.keys)
 			break
@@ -283,18 +285,21 @@ func (s *shape) walk(index *Index, d *Dialect) *path {
 			if p.backward && s.table.MixedForwardOnly && mixed(index.Keys[:next+1]) {
 				break
 			}
-			nullsFirst, exact = index.Keys[next].NullsFirst != p.backward, exact && !k.nullable
-			next, p.walked = next+1, p.walked+1
+			nullsFirst = index.Keys[next].NullsFirst != p.backward
+			exact = exact && !k.nullable
+			next++
+			p.walked++
 		} else if next < len(index.Keys) && index.Keys[next].SQL == k.column.SQL {
 			next++
 		}
-		p.keys, p.nullsFirst = p.keys+1, append(p.nullsFirst, nullsFirst)
+		p.keys++
+		p.nullsFirst = append(p.nullsFirst, nullsFirst)
 	}
 	return p
 }
 
-// settles reports whether rows that differ in a unique index must differ in the order's keys too.
-func (s *shape) settles(p *path) bool {
+// isTotal reports whether rows that differ in a unique index must differ in the order's keys too.
+func (s *shape) isTotal(p *path) bool {
 	return !s.joined && !slices.ContainsFunc(p.index.Keys[:p.fronts], func(k IndexKey) bool { return s.fronts[s.front(k.SQL)].many })
 }
 
@@ -327,9 +332,9 @@ func (p *path) follows(k key, part IndexKey) bool {
 	return backward == p.backward && (!k.nullable || k.NullsFirst == (part.NullsFirst != backward))
 }
 
-// hasRival reports whether another index starts with a tested column that the path does not seek by.
+// hasCompetingIndex reports whether another index starts with a tested column that the path does not seek by.
 // Only the planner's statistics can then tell which is better.
-func (s *shape) hasRival(p *path) bool {
+func (s *shape) hasCompetingIndex(p *path) bool {
 	tested := slices.Clone(s.narrowed)
 	for _, f := range s.fronts {
 		tested = append(tested, f.column)
@@ -340,6 +345,7 @@ func (s *shape) hasRival(p *path) bool {
 	})
 }
 
+// needsPlanner reports whether an index that the catalog does not show may serve: one of a view's table, or on an expression.
 func (s *shape) needsPlanner() bool {
 	return s.table.Indirect ||
 		slices.ContainsFunc(s.fronts, func(f front) bool { return f.column.Computed }) ||

@@ -185,7 +185,9 @@ func (r *resolver) through(q *query, from *connection.Query, all conjunction) {
 	for i, c := range q.match {
 		q.match[i] = q.link.expose(c)
 	}
-	q.link.tie(r.dialect, own, around)
+	for i := range own {
+		q.link.tie(spelledAlike(own[i], around[i]))
+	}
 }
 
 // sortByLink sorts by the link's copy of a key, which is in the link's index.

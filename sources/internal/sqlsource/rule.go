@@ -190,7 +190,7 @@ func (r *resolver) equality(s scope, c connection.Clause, read sqlclause.Clause)
 }
 
 // fences reports whether the index is a better way to a page than any that a rule can offer.
-func (p *path) fences() bool { return p.insist && p.fronts > 0 }
+func (p *path) fences() bool { return p.forced && p.fronts > 0 }
 
 func (w *Writer) filter(f filter, fenced bool) {
 	w.SQL(f.sql)

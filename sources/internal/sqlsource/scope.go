@@ -84,33 +84,47 @@ type join struct {
 	own, around []*Column
 }
 
-// tie adds equalities between columns of the inner table and columns around it.
-func (j *join) tie(d *Dialect, own, around []*Column) {
-	for i := range own {
-		a, b := d.joinable(own[i], around[i])
-		j.own = append(j.own, j.expose(a))
-		j.around = append(j.around, b)
-	}
+// tie adds an equality between a column of the inner table and one around it.
+func (j *join) tie(own, around *Column) {
+	j.own = append(j.own, j.expose(own))
+	j.around = append(j.around, around)
 }
 
-// joinable returns two columns in forms that the engine compares as their served values compare.
-func (d *Dialect) joinable(a, b *Column) (*Column, *Column) {
-	a, b = spelledAlike(a, b)
-	asText := func(c *Column) *Column {
-		text := *c
-		text.SQL, text.Operators = d.AsText.Of(c.SQL), nil
-		text.Info.Kind, text.Stored = connection.Text, connection.Text
-		return &text
+// relate is [join.tie] for two columns that may differ in type, as a text that holds the key of any table does.
+// It reports false for a UUID that one holds as bytes and the other as text, which no row would match.
+func (j *join) relate(d *Dialect, own, around *Column) bool {
+	own, around = spelledAlike(own, around)
+	if (own.Stored == connection.Bytes) != (around.Stored == connection.Bytes) && !own.unlearned && !around.unlearned {
+		return false
 	}
-	// PostgreSQL refuses to compare text with an integer, and MySQL takes '7f3a' to equal 7.
-	isID := func(c *Column) bool { return c.Stored == connection.Int || c.Stored == connection.UUID }
-	switch {
-	case a.Stored == connection.Text && isID(b):
-		return a, asText(b)
-	case b.Stored == connection.Text && isID(a):
-		return asText(a), b
+	if d.InCollationOf != nil {
+		around = around.in(d.InCollationOf(own, around))
 	}
-	return a, b
+	isText := func(c *Column) bool { return c.Stored == connection.Text && c.Info.Enum == nil }
+	if d.AsText == "" || isText(own) == isText(around) {
+		j.tie(own, around)
+		return true
+	}
+	// PostgreSQL refuses to compare text with an integer. MySQL seeks by that, but takes '7f3a' to equal 7.
+	if d.Coerces {
+		j.tie(own, around)
+	}
+	if isText(own) {
+		j.tie(own, around.in(d.AsText))
+	} else {
+		j.tie(own.in(d.AsText), around)
+	}
+	return true
+}
+
+// in returns the column inside a template, to be joined.
+func (c *Column) in(t Template) *Column {
+	if t == "" {
+		return c
+	}
+	out := *c
+	out.SQL, out.Label, out.Operators = t.Of(c.Label.Of(c.SQL)), "", nil
+	return &out
 }
 
 // link is the table between the two sides of a many-to-many relation.

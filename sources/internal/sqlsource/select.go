@@ -175,7 +175,8 @@ func (p *page) columns(b *branch, final bool) {
 		if i < len(p.q.keys) && c.Info.Collation == "" {
 			sql = p.q.keys[i].column.SQL // a link's copy shows the planner that the rows are in order
 		}
-		if sql = c.Carry.Of(sql); final {
+		sql = c.Carry.Of(sql)
+		if final {
 			sql = c.Output.Of(sql)
 		}
 		p.comma(i).SQL(sql, " AS _").Int(i)
@@ -194,7 +195,7 @@ func (p *page) columns(b *branch, final bool) {
 }
 
 func (p *page) hint() string {
-	if p.q.path.insist {
+	if p.q.path.forced {
 		return p.q.path.index.Hint
 	}
 	return ""
@@ -206,7 +207,7 @@ func (p *page) hint() string {
 // in the hope of meeting a = 1 soon. It cannot drop a from "a = ANY(ARRAY[1]) ORDER BY a, id".
 func (p *page) anchor() (IndexKey, bool) {
 	path := p.q.path
-	if !path.insist || !p.dialect.Anchors {
+	if !path.forced || !p.dialect.Anchors {
 		return IndexKey{}, false
 	}
 	first := path.index.Keys[0]
@@ -288,7 +289,7 @@ func (p *page) order(b *branch, anchor IndexKey, anchored bool) {
 	if anchored && slices.ContainsFunc(b.tests, func(t test) bool { return t.op == equal && t.column.SQL == anchor.SQL }) {
 		add(anchor.SQL, anchor.Direction)
 	}
-	for i, k := range p.q.keys[:len(p.q.keys)-p.q.path.moot] {
+	for i, k := range p.q.keys[:len(p.q.keys)-p.q.path.redundant] {
 		nullness := b.nullness(k.column)
 		switch {
 		case isFixed(b.tests, k.column) && !p.q.path.stepsThrough(k.column):

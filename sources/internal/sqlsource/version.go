@@ -118,7 +118,7 @@ func checksOf(groups []*group) ([]check, error) {
 }
 
 // reliesOnUnique reports whether ORDER BY leaves out the keys that follow a unique index.
-func (q *query) reliesOnUnique() bool { return q.path.moot > 0 }
+func (q *query) reliesOnUnique() bool { return q.path.redundant > 0 }
 
 // runChecked runs some statements and then the checks. It fails with [outdated] if a table has changed.
 func (s *Source) runChecked(ctx context.Context, statements []Statement, checks []check) error {

@@ -111,7 +111,7 @@ func (w *Writer) sortKey(sql string, direction connection.Direction) {
 }
 
 func (w *Writer) test(t test) {
-	if t.aside {
+	if t.fenced {
 		w.SQL("(")
 		defer w.SQL(") IS TRUE")
 	}

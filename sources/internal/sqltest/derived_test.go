@@ -152,6 +152,32 @@ func TestSQLInASubquerySeesItsOwnTable(t *testing.T) {
 	})
 }
 
+func TestRelatedRowsMayHoldTheirKeyInAnotherType(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, db *testdb.DB) {
+		level, word, other := "text", "text", "text"
+		switch db.Engine {
+		case "postgres":
+			db.Exec(t, "CREATE TYPE level AS ENUM ('low', 'high')")
+			level = "level"
+		case "mysql":
+			level, word, other = "enum('low', 'high')", "varchar(9) COLLATE utf8mb4_general_ci", "varchar(9) COLLATE utf8mb4_unicode_ci"
+		}
+		db.Exec(t, fmt.Sprintf(`CREATE TABLE things (id integer PRIMARY KEY, level %s, word %s); INSERT INTO things VALUES (1, 'low', 'x'), (2, 'high', 'low');
+			CREATE TABLE notes (id integer PRIMARY KEY, about %s); INSERT INTO notes VALUES (1, 'low'), (2, '2'), (3, '1st'), (4, 'other')`, level, word, other))
+		s := open(t, db)
+		for name, want := range map[string]string{"id": "2|2", "level": "1|1", "word": "2|1"} {
+			got := passing(t, s, "things", exists("notes", name, "about", nil)) + "|" + passing(t, s, "notes", exists("things", "about", name, nil))
+			same(t, name, got, want)
+		}
+
+		db.Exec(t, "ALTER TABLE things ADD token "+map[string]string{"postgres": "bytea", "mysql": "binary(16)", "sqlite": "blob"}[db.Engine])
+		_, err := open(t, db).Explain(t.Context(), &query{Table: "notes", Filter: exists("things", "about", "token", nil)})
+		if err == nil || !strings.Contains(err.Error(), "give them one type") {
+			t.Errorf("text joined with bytes: %v", err)
+		}
+	})
+}
+
 func TestAChangeToARelatedTableIsNoticed(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, db *testdb.DB) {
 		db.Exec(t, `CREATE TABLE posts (id integer PRIMARY KEY); INSERT INTO posts VALUES (1), (2);

@@ -91,14 +91,17 @@ func TestRankedSearchWorksAsTheManualSays(t *testing.T) {
 
 		m := newMeter(t, db)
 		metered := serve(t, described{m.Source, open(t, db)}, sdl)
-		page := `{ search(q: "otter", first: 2) { nodes { id } } }`
-		metered.data(t, page)
-		before := m.work()
-		metered.data(t, page)
-		work := m.work() - before
-		t.Logf("work: %d", work)
-		if work > 300 {
-			t.Errorf("five matches among 5,000 posts take work of %d", work)
+		// The work follows the number of matches: 5 and 5,001.
+		for word, most := range map[string]int{"otter": 300, "field": 30_000} {
+			page := `{ search(q: "` + word + `", first: 2) { nodes { id } } }`
+			metered.data(t, page)
+			before := m.work()
+			metered.data(t, page)
+			work := m.work() - before
+			t.Logf("work: %d for %s", work, word)
+			if work > most {
+				t.Errorf("a search for %s among 5,000 posts takes work of %d", word, work)
+			}
 		}
 	})
 }
