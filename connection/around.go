@@ -13,6 +13,21 @@ type Anchor struct {
 	Key []Condition
 }
 
+// keyIn returns the tests of the key for a link table, which may be nil. They let its index find the one link,
+// where a database would otherwise go through all the links of the parent.
+func (a *Anchor) keyIn(link *Link) (tests []Condition) {
+	if link == nil {
+		return nil
+	}
+	for _, test := range a.Key {
+		if i := slices.Index(link.To, test.Column); i >= 0 {
+			test.Column = link.From[i]
+			tests = append(tests, test)
+		}
+	}
+	return tests
+}
+
 // fillAround reads pages that have the request's anchor in the middle. It first finds the anchor's place in each
 // parent's list, and then reads both ways from there.
 //
@@ -58,6 +73,7 @@ func (w *pager) locate(ctx context.Context, pages []*Page) ([]place, error) {
 		p, n := &w.list.parts[i], &finder.narrow[i]
 		n.Exclude = n.Exclude || p.Type != anchor.Type || p.Shard != anchor.Shard
 		n.Where = slices.Concat(n.Where, anchor.Key)
+		n.LinkWhere = slices.Concat(n.LinkWhere, anchor.keyIn(p.Query.Through))
 	}
 	found := copyPages(pages)
 	if err := finder.fillFromAnywhere(ctx, found); err != nil {

@@ -8,7 +8,9 @@ import (
 
 	"github.com/riffle-graphql/riffle/catalog"
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/testing/testapp"
 	"github.com/riffle-graphql/riffle/internal/testing/testapp/desk/graph"
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 	"github.com/riffle-graphql/riffle/relay"
 )
 
@@ -59,6 +61,16 @@ func TestAroundFindsTheRowInEachParentsList(t *testing.T) {
 			`{"agents": {"nodes": [{"watched": {"nodes": [{"n": 6}, {"n": 1}]}}, {"watched": {"nodes": [{"n": 1}, {"n": 2}]}}, {"watched": null}]}}`,
 			"agents.nodes[2].watched BAD_USER_INPUT")
 	})
+}
+
+// Otherwise SQLite and MySQL go through all the links of the parent.
+func TestAroundLooksUpOneLink(t *testing.T) {
+	s := smallDesk().on(t, "memory").start(t, "standalone")
+	s.far.take()
+	equal(t, s.askAsAnn(t, fmt.Sprintf(`{ agent(n: 1) { watched(around: %q) { nodes { n } } } }`, id("Ticket", 6))).at(t, "agent.watched.nodes.n"), "2 6 1")
+	tests := s.far.take()[0][0].Query.Through.Where
+	last := tests[len(tests)-1]
+	equal(t, fmt.Sprint(last.Column.Name, " ", last.Op, " ", last.Values), "ticket_id EQ [6]")
 }
 
 func TestCountsAndAroundInAPinnedWalk(t *testing.T) {
@@ -149,6 +161,19 @@ func TestFacetsAndListsArePriced(t *testing.T) {
 	equal(t, s.askAsAnn(t, `{ agents { nodes { watched { nodes { n } } } } }`).failures(), nil)
 	s.askAsAnn(t, `{ agents { nodes { watched { facets { capped } } } } }`).refused(t, connection.QueryTooCostly)
 	s.askAsAnn(t, `{ agents { nodes { assigned { n } } } }`).refused(t, connection.QueryTooCostly)
+}
+
+func TestSQLWithArgumentsKeepsEveryDigit(t *testing.T) {
+	for _, engine := range testdb.Engines {
+		t.Run(engine, func(t *testing.T) {
+			sources := map[string]connection.Source{"main": database(t, engine, testapp.Table("items", "id:int", 1, []any{1}))}
+			s := &server{Executor: serve(t, []catalog.File{{Name: "items", Text: `
+				type Query { items: ItemConnection! @paginate }
+				type Item @rows(source: "main", table: "items") { plus(n: BigInt!): BigInt @column(sql: "id + $n") }`,
+			}}, catalog.Options{}, relay.Config{Sources: sources})}
+			equal(t, s.ask(t, `{ items { nodes { plus(n: "9007199254740994") } } }`).at(t, "items.nodes.plus"), "9007199254740995")
+		})
+	}
 }
 
 // inApplications runs a test on both paths, in memory and on each engine.

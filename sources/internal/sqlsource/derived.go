@@ -144,7 +144,18 @@ func (r *resolver) expression(t *Table, c connection.Column, e connection.Clause
 	if compared && column.mixed != nil { // no guess at its spelling holds for all values that may be bound
 		column = column.mixed
 	}
+	if !compared && r.dialect.Coerces && column.Stored == connection.Float && (c.Kind == connection.Int || c.Kind == connection.Decimal) {
+		column = column.unrounded(c.Kind)
+	}
 	return column.within(bind)
+}
+
+// unrounded returns the column with its values as the engine works them out. MySQL describes id + NULL as a
+// double, though id + 1 is an integer, which a double might round.
+func (c *Column) unrounded(kind connection.Kind) *Column {
+	exact := *c
+	exact.Carry, exact.Lift, exact.Expected = "", LiftText(kind), "of the field's type"
+	return &exact
 }
 
 func (r *resolver) describeExpression(t *Table, blank connection.Column, bind func(*Column) string, compared bool) (*Column, error) {
