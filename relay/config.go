@@ -11,6 +11,7 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/globalid"
 	"github.com/riffle-graphql/riffle/internal/live"
+	"github.com/riffle-graphql/riffle/internal/live/wake"
 	"github.com/riffle-graphql/riffle/internal/query/budget"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
 	"github.com/riffle-graphql/riffle/internal/query/guard"
@@ -19,6 +20,7 @@ import (
 
 const (
 	defaultSourceTimeout = 2 * time.Second
+	defaultLiveRecheck   = 30 * time.Second
 	defaultLiveInterval  = time.Second
 	defaultMaxCost       = 50_000
 	defaultMaxReply      = 32 << 20
@@ -39,6 +41,8 @@ type Config struct {
 
 	// LiveInterval is how often the page of a live list is read again. The default is 1 s.
 	LiveInterval time.Duration
+	// LiveRecheck takes its place for a page whose tables all have the triggers of the change log. The default is 30 s.
+	LiveRecheck time.Duration
 
 	// CursorKeys are secrets of 32 characters or more. The first signs, and all verify.
 	CursorKeys []string
@@ -101,7 +105,11 @@ func (c Config) start(ctx context.Context, schema *catalog.Catalog, goFields map
 }
 
 func (c Config) newHub(service *execute.Service) *live.Hub {
-	return live.NewHub(service, live.Options{Interval: cmp.Or(max(c.LiveInterval, 0), defaultLiveInterval)})
+	recheck := cmp.Or(max(c.LiveRecheck, 0), defaultLiveRecheck)
+	return live.NewHub(service, live.Options{
+		Interval: cmp.Or(max(c.LiveInterval, 0), defaultLiveInterval),
+		Watcher:  wake.New(service.Model, c.Sources, recheck, cmp.Or(c.Logger, slog.Default())),
+	})
 }
 
 // Observer turns what happens into metrics and traces. It must be safe for concurrent use.

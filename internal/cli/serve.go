@@ -79,7 +79,7 @@ func (p *process) relayConfig(opened sources) relay.Config {
 	settings := relay.Config{
 		Sources: opened, SourceTimeout: c.SourceTimeout, SourceTimeouts: timeouts,
 		StartDegraded: c.StartDegraded, AllowMissingIndex: c.MissingIndex == config.Warn,
-		CursorKeys: c.CursorKeys, CursorTTL: c.CursorTTL, LiveInterval: c.LiveInterval,
+		CursorKeys: c.CursorKeys, CursorTTL: c.CursorTTL, LiveInterval: c.LiveInterval, LiveRecheck: c.LiveRecheck,
 		MaxCost: c.Limits.MaxCost, MaxReply: c.Limits.MaxReply, MaxMemory: c.Limits.MaxMemory, PlanCache: c.Limits.QueryCache / 2,
 		Logger: p.logger,
 	}

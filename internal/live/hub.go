@@ -54,6 +54,8 @@ type Host struct {
 	Timeout time.Duration
 	// Pages counts the pages that have subscribers, and Reads how often any was read.
 	Pages, Reads atomic.Int64
+	// UnprunedLogs counts the change logs in use that are not being pruned.
+	UnprunedLogs atomic.Int64
 }
 
 const defaultTimeout = 15 * time.Second
@@ -97,6 +99,9 @@ type Page struct {
 	// answers is a digest of what the sources gave the last read, or 0 if they failed. Only reads touch it.
 	answers uint64
 }
+
+// Host returns the server that the page is read for.
+func (p *Page) Host() *Host { return p.host }
 
 // Subscribe checks and prices a subscription for the caller in ctx. It lasts until ctx ends. Its first event comes
 // from a read that begins after this call.

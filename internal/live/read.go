@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/globalid"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
 	"github.com/riffle-graphql/riffle/internal/query/guard"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
@@ -59,9 +58,6 @@ func (p *Page) tryRead(ctx context.Context, r *reader, hasJoiners bool) (found f
 	if err != nil {
 		return found, err
 	}
-	if r.keepsReads && result.Page != nil {
-		r.footprint.Rows = keysOf(result)
-	}
 	// A step that ran out of time or memory may have failed without a call.
 	r.footprint.Failed = r.footprint.Failed || ctx.Err() != nil
 	r.answers = execute.Mix(r.answers, 0) // never 0, even with no calls
@@ -88,16 +84,6 @@ func (p *Page) load(ctx context.Context, r *reader) (*execute.LiveRead, *execute
 	}
 	result := read.Load(ctx)
 	return read, result, result.Err
-}
-
-func keysOf(result *execute.Result) []globalid.ID {
-	var keys []globalid.ID
-	for _, e := range travelled(result.Page) {
-		id := result.Level.ID(e)
-		id.Key = slices.Clone(id.Key)
-		keys = append(keys, id)
-	}
-	return keys
 }
 
 // travelled returns a page's rows in the direction that it was read in, and then the row beyond it, if any.

@@ -47,9 +47,12 @@ func (r *reader) Fetch(ctx context.Context, source string, reads []connection.Re
 	r.answers += digest
 	r.footprint.Failed = r.footprint.Failed || err != nil
 	if r.keepsReads {
-		for _, read := range reads {
-			read.Equal = slices.Clone(read.Equal) // or it would keep all of its parent's rows alive
-			r.footprint.Reads = append(r.footprint.Reads, SourceRead{source, read})
+		for i, read := range reads {
+			noted := SourceRead{Source: source, Read: read}
+			if err == nil && i < len(rows) {
+				noted.Rows = rows[i]
+			}
+			r.footprint.Reads = append(r.footprint.Reads, noted)
 		}
 	}
 	return rows, err

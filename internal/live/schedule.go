@@ -59,7 +59,13 @@ func (p *Page) Wake() {
 
 func (p *Page) wake() { p.readBy(time.Now()) }
 
-// poll has the page read again within an interval, whatever the watcher said.
+// Poll has the page read again within an interval, whatever the watcher said.
+func (p *Page) Poll() {
+	p.hub.mu.Lock()
+	defer p.hub.mu.Unlock()
+	p.poll()
+}
+
 func (p *Page) poll() { p.readBy(p.hub.pollAfter(time.Now())) }
 
 func (p *Page) readBy(due time.Time) {

@@ -42,6 +42,7 @@ type Config struct {
 	StartDegraded bool
 
 	LiveInterval time.Duration
+	LiveRecheck  time.Duration
 
 	CursorKeys []string // the first signs; empty if RIFFLE_CURSOR_KEYS is not set
 	CursorTTL  time.Duration

@@ -69,6 +69,7 @@ func (c *Config) sections() []section {
 		}},
 		{"Live lists", []setting{
 			{Server, "live-interval", "1s", "`TIME` between two reads of a live page", timeout(&c.LiveInterval)},
+			{Server, "live-recheck", "30s", "longest `TIME` between two reads of a live page whose tables have triggers", timeout(&c.LiveRecheck)},
 			{Server, "max-subscriptions", "10000", "most `SUBSCRIPTIONS` that are open at once; the rest are refused", count(&l.MaxSubscriptions)},
 			{Server, "max-socket-operations", "100", "most `OPERATIONS` that run at once on one WebSocket", count(&l.MaxSocketOperations)},
 		}},

@@ -48,7 +48,10 @@ func newStreams(limits config.Limits, memory *budget.Pool) *streams {
 func (all *streams) stats() telemetry.LiveStats {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	return telemetry.LiveStats{Subscriptions: int64(all.open), Events: all.events.Load(), Pages: all.host.Pages.Load(), Reads: all.host.Reads.Load()}
+	return telemetry.LiveStats{
+		Subscriptions: int64(all.open), Events: all.events.Load(),
+		Pages: all.host.Pages.Load(), Reads: all.host.Reads.Load(), UnprunedLogs: all.host.UnprunedLogs.Load(),
+	}
 }
 
 // admit counts a stream until its context ends, and sees to it that this is no later than its token or the server.

@@ -202,6 +202,7 @@ func (f *follower) await(t *testing.T, w *world) {
 func TestEachClientEndsWithTheQuerysPage(t *testing.T) {
 	for stream, engine := range testdb.Engines {
 		t.Run(engine, func(t *testing.T) { followRandomWrites(t, newChat(t, engine), uint64(stream)) })
+		t.Run(engine+" with the log", func(t *testing.T) { followRandomWrites(t, newChat(t, engine).logged(t), uint64(10+stream)) })
 	}
 }
 
