@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/riffle-graphql/riffle/internal/cli"
 	"github.com/riffle-graphql/riffle/internal/testing/systemtest"
-	"github.com/riffle-graphql/riffle/internal/testing/testkit"
 )
 
 type activity struct {
@@ -45,7 +43,7 @@ func TestTheREADME(t *testing.T) {
 		return string(regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(readme)[1])
 	}
 	t.Chdir("../..")
-	printed := launch(t, append(strings.Fields(block("sh")), "-listen", "127.0.0.1:0"))
+	printed := systemtest.Launch(t, append(strings.Fields(block("sh")), "-listen", "127.0.0.1:0"))
 	endpoint, query := printed(`"graphql":"(.*?)"`), block("graphql")
 
 	var report strings.Builder
@@ -87,35 +85,6 @@ func TestTheREADME(t *testing.T) {
 	slices.SortFunc(feed, byID)
 	if slices.SortFunc(late, byID); partial == 0 || !slices.Equal(late, feed) {
 		t.Errorf("with %d partial pages, a walk gave %d rows that are not the feed's %d", partial, len(late), len(feed))
-	}
-}
-
-// launch starts a command, and returns a function that waits for it to print a pattern and gives its group.
-func launch(t *testing.T, words []string) func(pattern string) string {
-	var output testkit.Output
-	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &output, &output, &syscall.SysProcAttr{Setpgid: true}
-	systemtest.Must(t, cmd.Start())
-	ended := make(chan struct{})
-	go func() {
-		_ = cmd.Wait() // which lasts until all of its processes have closed their output
-		close(ended)
-	}()
-	t.Cleanup(func() {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) // as Ctrl-C does
-		<-ended
-	})
-	return func(pattern string) string {
-		for wanted := regexp.MustCompile(pattern); ; {
-			if found := wanted.FindStringSubmatch(output.String()); found != nil {
-				return found[1]
-			}
-			select {
-			case <-ended:
-				t.Fatalf("the command ended:\n%s", &output)
-			case <-time.After(50 * time.Millisecond):
-			}
-		}
 	}
 }
 

@@ -80,6 +80,7 @@ func TestPublicSchemas(t *testing.T) {
 	for name, args := range map[string][]string{
 		"demo":     {"schema", "--application", "--schema", "../../../schema"},
 		"services": {"schema", "--schema", "../../../examples/services/schema.graphqls"},
+		"social":   {"schema", "--schema", "../../../examples/social/schema.graphqls", "--schema", "../../../examples/social/sqlite"},
 	} {
 		got := riffle(t, args...)
 		if diff := cmp.Diff(pinned(t, name+".graphqls", func(string) string { return got }), got); diff != "" {

@@ -1,0 +1,12 @@
+CREATE INDEX posts_by_author ON posts (author_id, created_at, id);
+CREATE INDEX post_tags_by_post ON post_tags (post_id, tag_id);
+CREATE INDEX likes_by_time ON likes (account_id, liked_at, post_id);
+CREATE INDEX notifications_by_time ON notifications (account_id, created_at, id);
+CREATE INDEX notifications_by_seen ON notifications (account_id, seen, created_at, id);
+CREATE INDEX messages_by_room ON messages (room_id, id);
+CREATE INDEX members_by_account ON members (account_id, room_id);
+CREATE INDEX reports_by_time ON reports (created_at, id);
+CREATE INDEX reports_by_status ON reports (status, created_at, id);
+CREATE INDEX reports_by_reason ON reports (reason, created_at, id);
+CREATE INDEX reports_by_reporter ON reports (reporter_id);
+CREATE INDEX accounts_by_country ON accounts (country);

@@ -1,0 +1,1 @@
+CREATE INDEX posts_words ON posts USING gin (to_tsvector('english', body));
