@@ -68,6 +68,9 @@ func (r *response) serves(planned *execute.Invocation, load fieldLoad, claims ma
 }
 
 func (f filler) update(field *model.Field, event *live.Event, into reflect.Value) error {
+	if err := f.response.request.ChargeStructs(event.Result()); err != nil {
+		return err
+	}
 	update, err := f.allocate(field.Definition.Type.Name(), into)
 	if err != nil {
 		return err

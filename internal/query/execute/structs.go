@@ -42,7 +42,7 @@ func (l *Level) replySize(object *plan.Object, row int) (bytes int) {
 		f := &object.Fields[i]
 		bytes += fieldBytes + len(f.Key)
 		switch {
-		case f.Kind == plan.Edges:
+		case f.Kind == plan.Edges || f.Kind == plan.Application && f.Object != nil: // the latter in the event of a live list
 			bytes += l.replySize(f.Object, row)
 		case f.Kind == plan.Node || f.Kind == plan.Nodes:
 			bytes += l.replySize(f.Rows[part.Member], row)
