@@ -4,7 +4,7 @@ import { relayPagination } from "@urql/exchange-graphcache/extras";
 import { persistedExchange } from "@urql/exchange-persisted";
 
 // relayPagination joins every page that it has, so a new first page must drop the later ones.
-function dropLaterPages(_result, args, cache, { fieldName }) {
+export function dropLaterPages(_result, args, cache, { fieldName }) {
   if (args.after) return;
   for (const field of cache.inspectFields("Query")) {
     if (field.fieldName === fieldName && field.arguments?.after) cache.invalidate("Query", field.fieldKey);

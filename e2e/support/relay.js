@@ -13,7 +13,10 @@ globalThis.window = new Window();
 
 /** Runs relay-compiler and Relay's Babel plugin on some modules, and returns their exports and folder. */
 export function compile(schema, names, config) {
-  const folder = scratch();
+  const top = scratch();
+  const folder = join(top, "relay");
+  cpSync(join(e2e, "clients/live.js"), join(top, "live.js"));
+  writeFileSync(join(top, "package.json"), '{"type": "commonjs"}');
   const source = join(e2e, "clients/relay");
   const modules = ["environment.js", ...names];
   for (const name of modules) cpSync(join(source, name), join(folder, name));
@@ -21,11 +24,10 @@ export function compile(schema, names, config) {
     "public.graphql": schema,
     "relay.config.json": JSON.stringify({ ...JSON.parse(readFileSync(join(source, "relay.config.json"))), ...config }),
     "operations.json": "{}",
-    "package.json": '{"type": "commonjs"}',
   };
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
   tool("relay-compiler", ["relay.config.json"], folder);
-  for (const file of globSync(join(folder, "**/*.js"))) {
+  for (const file of globSync(join(top, "**/*.js"))) {
     const plugins = ["babel-plugin-relay", "@babel/plugin-transform-modules-commonjs"];
     writeFileSync(file, transformFileSync(file, { cwd: e2e, plugins }).code);
   }

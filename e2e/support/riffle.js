@@ -50,7 +50,8 @@ export async function start(args, address = "127.0.0.1:0") {
     });
     closed.then(() => failed(new Error(`riffle ${args[0]} stopped:\n${log.join("\n")}`)), failed);
   });
-  return { url, stop: () => (process.off("exit", stop), stop()) };
+  const drain = () => (child.kill("SIGTERM"), closed);
+  return { url, drain, stop: () => (process.off("exit", stop), stop()) };
 }
 
 /** Returns the whole reply to an operation. */

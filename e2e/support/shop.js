@@ -74,6 +74,11 @@ export class Shop {
     this.#server = await start(args, this.#server && new URL(this.url).host);
   }
 
+  /** Stops the server as a deployment would, and returns its exit code and signal. */
+  drain() {
+    return this.#server.drain();
+  }
+
   /** Adds a row at a minute past midnight. */
   insert(minute) {
     const id = ++this.#made;

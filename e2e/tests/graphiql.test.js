@@ -73,6 +73,17 @@ async function openTab(page, name) {
 
 const demoTabs = ["Page", "Back", "Sort", "Filter", "Either", "Count", "Write", "Live"];
 
+test("the live example shows a new order arrive", async (t) => {
+  const { page, faults } = await open(t, demo.url);
+  await openTab(page, "Live");
+  assert.equal((await press(page)).activity.reset, true);
+  await ask(demo.url, "mutation { placeOrder(customer: 7, amountCents: 424242) { order { id } } }");
+  await shows(page, "424242");
+  const { reset, added } = JSON.parse(await textOf(page, "Result Window")).data.activity;
+  assert.deepEqual([reset, added.length], [false, 1]);
+  assert.deepEqual(faults, []);
+});
+
 test("the demo opens on its examples, and a reload changes nothing", async (t) => {
   const { page, faults } = await open(t, demo.url);
   assert.deepEqual(JSON.parse(await textOf(page, "Variables")), { after: null });

@@ -1,6 +1,6 @@
 import { Environment, Network } from "relay-runtime";
 
-export function createEnvironment(url) {
+export function createEnvironment(url, subscribe) {
   const network = Network.create(async (operation, variables) => {
     const reply = await fetch(url, {
       method: "POST",
@@ -11,6 +11,6 @@ export function createEnvironment(url) {
     const stale = body.errors?.find((error) => error.extensions?.code?.startsWith("CURSOR_"));
     if (stale) throw Object.assign(new Error(stale.message), { staleCursor: true });
     return body;
-  });
+  }, subscribe);
   return new Environment({ network });
 }
