@@ -54,6 +54,7 @@ func newSite(b *testing.B) *site {
 		b.Fatalf("%v\n%s", err, out)
 	}
 	s.shop = systemtest.NewShop(b, testdb.PrivatePostgres(b), rowsPerTable, customers)
+	s.shop.Orders.Exec(b, liveTable)
 	s.service = newService(b, s.shop.Disputes.URL)
 	s.steady = s.serve(b, key(0))
 	return s
@@ -64,6 +65,7 @@ func key(n int) string { return fmt.Sprint(systemtest.Key, " ", n) }
 // serve starts a replica with the default limits and timeouts.
 func (s *site) serve(b *testing.B, keys ...string) *systemtest.Server {
 	options := s.shop.Options("--drain-delay", "2s")
+	options.Schema += liveSchema
 	options.Program, options.Env = s.program, []string{"RIFFLE_CURSOR_KEYS=" + strings.Join(keys, ",")}
 	// The shop's proxies would run in this process, and wait for its busy clients.
 	options.Sources["orders"], options.Sources["refunds"], options.Sources["disputes"] = s.shop.Orders.URL, s.shop.Refunds.URL, s.service.url()
@@ -91,6 +93,7 @@ func (s *site) soak(b *testing.B) {
 	for i := range *clients {
 		group.Go(func() { s.client(ctx, b, i, t) })
 	}
+	s.subscribe(ctx, b, &group, t)
 	var steady, others []float64
 	group.Go(func() {
 		for ; ctx.Err() == nil; time.Sleep(time.Second) {
@@ -104,7 +107,10 @@ func (s *site) soak(b *testing.B) {
 		systemtest.Must(b, s.pair[i].Load().Stop())
 	}
 
-	for _, needed := range []string{"walks finished", "walks finished with partial pages", "SOURCE_UNAVAILABLE", "keys retired"} {
+	for _, needed := range []string{
+		"walks finished", "walks finished with partial pages", "SOURCE_UNAVAILABLE", "keys retired",
+		"events", "events of an outage", "subscriptions ended by a drain",
+	} {
 		if t.count(needed) == 0 {
 			b.Errorf("the soak had no %s, and so shows too little; run it for longer", needed)
 		}

@@ -22,7 +22,12 @@ const Secret = "a secret for the tokens of live tests"
 
 // Bearer returns the Authorization of a subject, which lasts for some time.
 func Bearer(subject string, lasts time.Duration) string {
-	claims := jwt.MapClaims{"sub": subject, "exp": time.Now().Add(lasts).Unix()}
+	return Token(map[string]any{"sub": subject}, lasts)
+}
+
+// Token is [Bearer] for any claims, to which it adds exp.
+func Token(claims jwt.MapClaims, lasts time.Duration) string {
+	claims["exp"] = time.Now().Add(lasts).Unix()
 	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(Secret))
 	if err != nil {
 		panic(err)
