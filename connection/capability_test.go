@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/riffle-graphql/riffle/connection"
-	"github.com/riffle-graphql/riffle/internal/query/guard"
 	"github.com/riffle-graphql/riffle/sources/memory"
 	"github.com/riffle-graphql/riffle/sources/sourcetest"
 )
@@ -75,9 +74,8 @@ func TestAFilterGoesOnlyToASourceThatDeclaresIt(t *testing.T) {
 		return connection.Condition{Column: id, Op: connection.Eq, Values: []connection.Value{connection.IntValue(n)}}
 	}
 	count := func(source connection.Source, filter connection.Predicate) (int, error) {
-		guarded := guard.NewSet([]string{"s"}, map[string]connection.Source{"s": source}, guard.Options{Timeout: 1 << 40}).All()["s"]
 		query := &connection.Query{Table: "kit_items", Order: []connection.Key{{Column: id}}}
-		list, err := connection.NewListing("items", nil, []connection.Part{{Type: "Item", SourceName: "s", Source: guarded, Query: query}})
+		list, err := connection.NewListing("items", nil, []connection.Part{{Type: "Item", SourceName: "s", Source: source, Query: query}})
 		if err != nil {
 			t.Fatal(err)
 		}
