@@ -61,7 +61,7 @@ func New(db *sql.DB) *Source {
 
 // Capabilities implements [connection.Capable].
 func (s *Source) Capabilities() (connection.Source, []connection.Capability) {
-	return s, append(sqlsource.Capabilities(), connection.CanEstimate)
+	return s, append(sqlsource.Capabilities(s.core), connection.CanEstimate)
 }
 
 // Fetch implements [connection.Source]. It reads again if its connection is lost.

@@ -163,3 +163,13 @@ func FuzzLabels(f *testing.F) {
 		}
 	})
 }
+
+func TestVitessIsSentNoRelatedRows(t *testing.T) {
+	for f, want := range map[flavor]bool{mySQL: true, mariaDB: true, vitess: false} {
+		s := New(nil)
+		s.server.known.Store(int32(f))
+		if got := connection.Can(s, connection.CanExists); got != want || !connection.Can(s, connection.CanFilter) {
+			t.Errorf("flavor %d declares %v", f, connection.CapabilitiesOf(s))
+		}
+	}
+}

@@ -56,6 +56,9 @@ type engine struct {
 	on sqlsource.Querier
 }
 
+// SpansShards implements [sqlsource.Proxy]. The flavor is known from the first statement on.
+func (e engine) SpansShards() bool { return flavor(e.known.Load()) == vitess }
+
 // versionSQL has a LIMIT to overrule sql_select_limit.
 const versionSQL = "SELECT @@version LIMIT 1"
 

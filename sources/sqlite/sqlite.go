@@ -63,7 +63,7 @@ func (s *Source) Close() error { return s.pools.close() }
 
 // Capabilities implements [connection.Capable].
 func (s *Source) Capabilities() (connection.Source, []connection.Capability) {
-	return s, sqlsource.Capabilities()
+	return s, sqlsource.Capabilities(s.core)
 }
 
 // Fetch implements [connection.Source]. All of its rows come from the file that is at the path.

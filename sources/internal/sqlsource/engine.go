@@ -46,6 +46,12 @@ type Engine interface {
 	Probe(ctx context.Context, t *Table, where, orderBy string) (*Index, error)
 }
 
+// Proxy is an [Engine] that may stand in front of several servers, as Vitess does.
+type Proxy interface {
+	// SpansShards reports whether it is known to. Riffle then writes no subquery over rows that may be on another shard.
+	SpansShards() bool
+}
+
 // ErrStale marks a failure that a change to a table may have caused. Fetch then describes it anew, and tries again.
 var ErrStale = errors.New("the statement does not match the database")
 

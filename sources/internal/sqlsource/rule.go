@@ -41,7 +41,7 @@ func (r *resolver) rule(t *Table, p connection.Predicate) rule {
 			claims, arguments = claims || len(p.Claims) > 0, arguments || slices.Contains(p.Claims, "")
 		}
 	})
-	if !subquery || r.err != nil {
+	if !subquery || r.err != nil || r.spansShards() {
 		return rule{}
 	}
 	reads, known := r.dependencies(t, p)

@@ -22,7 +22,7 @@ type snapshot struct {
 }
 
 func (s *snapshot) Capabilities() (connection.Source, []connection.Capability) {
-	return s, Capabilities()
+	return s, Capabilities(&s.source)
 }
 
 func (s *snapshot) Fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {

@@ -27,11 +27,19 @@ func New(d *Dialect, e Engine) *Source {
 	return &Source{dialect: d, engine: e, tables: new(cache[string, *Table])}
 }
 
-// Capabilities returns what every SQL source can do.
-func Capabilities() []connection.Capability {
-	return []connection.Capability{
-		connection.CanSQL, connection.CanCount, connection.CanFilter, connection.CanExists, connection.CanSubstring, connection.CanDerive,
+// Capabilities returns what a source can do, whichever its engine. Without CanExists, a filter on related rows
+// reads their keys first.
+func Capabilities(s *Source) []connection.Capability {
+	can := []connection.Capability{connection.CanSQL, connection.CanCount, connection.CanFilter, connection.CanSubstring, connection.CanDerive}
+	if !s.spansShards() {
+		can = append(can, connection.CanExists)
 	}
+	return can
+}
+
+func (s *Source) spansShards() bool {
+	proxy, ok := s.engine.(Proxy)
+	return ok && proxy.SpansShards()
 }
 
 // Tables implements [connection.Describer].

@@ -104,7 +104,9 @@ func TestLongListsGiveTheSameRowsAsASort(t *testing.T) {
 			"INSERT INTO posts VALUES "+strings.Join(rows, ", "))
 		createIndexes(t, db, "posts (author, made, id)", "posts (topic, author, made, id)", "posts (topic, made, id)", "posts (author, made, code)")
 		s := open(t, db)
-		for range 25 {
+		var reads []read
+		var wants []string
+		for range 16 {
 			first, n, topic := r.IntN(200), 101+r.IntN(30), r.IntN(3)
 			listed := condition(column("author"), connection.In, from(first, n)...)
 			isListed := func(p post) bool { return first <= p.author && p.author < first+n }
@@ -151,7 +153,12 @@ func TestLongListsGiveTheSameRowsAsASort(t *testing.T) {
 			counts, err := s.Fetch(t.Context(), []read{counting})
 			must(t, err)
 			same(t, "count", counts[0].Len, len(ids))
-			same(t, fmt.Sprintf("%v after %v before %v", asked.Query.Order, asked.After, asked.Before), lastColumn(fetch(t, s, asked)), strings.Join(ids, " "))
+			// Two parents share each query, and all go in one call, as the timelines of a page of accounts do.
+			reads = append(reads, asked, asked)
+			wants = append(wants, strings.Join(ids, " "), strings.Join(ids, " "))
+		}
+		for i, rows := range fetchAll(t, s, reads...) {
+			same(t, fmt.Sprintf("%v after %v before %v", reads[i].Query.Order, reads[i].After, reads[i].Before), lastColumn(rows), wants[i])
 		}
 	})
 }
