@@ -8,7 +8,9 @@ import (
 
 // Account is the memory that one request holds. It is safe for concurrent use. A nil Account allows everything.
 type Account struct {
-	pool   *Pool
+	pool *Pool
+	// ctx is parent, with cancel.
+	parent context.Context
 	ctx    context.Context
 	cancel context.CancelFunc
 	// carrier is ctx with the account in it.
@@ -32,7 +34,7 @@ type accountKey struct{}
 // Open returns a new account, which the caller must close, and a context that holds it. The context ends
 // when the account fails or is closed.
 func (p *Pool) Open(ctx context.Context) (context.Context, *Account) {
-	a := &Account{pool: p}
+	a := &Account{pool: p, parent: ctx}
 	a.ctx, a.cancel = context.WithCancel(ctx)
 	a.carrier = carrier[accountKey]{a.ctx, a}
 	return &a.carrier, a
@@ -62,12 +64,31 @@ func (a *Account) Join(ctx context.Context) (joined context.Context, leave func(
 	if a == nil || From(ctx) == a {
 		return ctx, func() {}
 	}
+	// The usual case needs few allocations: what ends ctx ends the account too.
+	if ctx.Done() == a.parent.Done() {
+		return &overlay{&a.carrier, context.WithoutCancel(ctx)}, func() {}
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(a.ctx, cancel)
 	return context.WithValue(ctx, accountKey{}, a), func() {
 		stop()
 		cancel()
 	}
+}
+
+// overlay is a context with the values of another on top of its own.
+type overlay struct {
+	context.Context
+	values context.Context
+}
+
+func (o *overlay) Value(key any) any {
+	if _, isAccount := key.(accountKey); !isAccount {
+		if value := o.values.Value(key); value != nil {
+			return value
+		}
+	}
+	return o.Context.Value(key)
 }
 
 // Charge counts bytes that the request is about to hold. It may wait for room. It fails with an [*Error], or

@@ -144,3 +144,23 @@ func TestACallKeepsOnlyItsRows(t *testing.T) {
 		t.Errorf("past the ceiling: %v, and the request has %v", err, ctx.Err())
 	}
 }
+
+func TestAJoinedContextKeepsItsValuesAndEndsWithTheAccount(t *testing.T) {
+	type key struct{}
+	narrower, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	for _, parent := range []context.Context{t.Context(), narrower} {
+		_, account := NewPool(5 << 20).Open(t.Context())
+		joined, leave := account.Join(context.WithValue(parent, key{}, "kept"))
+		child, stop := context.WithCancel(joined)
+		if From(child) != account || child.Value(key{}) != "kept" || child.Err() != nil {
+			t.Errorf("got the account %p, the value %v and %v", From(child), child.Value(key{}), child.Err())
+		}
+		if account.Charge(2<<20) == nil {
+			t.Fatal("twice the share was allowed")
+		}
+		<-child.Done()
+		stop()
+		leave()
+	}
+}

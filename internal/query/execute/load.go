@@ -59,6 +59,10 @@ const (
 
 // LoadAll loads batches in parallel, on this goroutine and as many others as can load at once.
 func (r *Request) LoadAll(ctx context.Context, batches []*Batch, below Timing) {
+	if len(batches) == 1 {
+		batches[0].results = r.Load(ctx, batches[0].invocation, batches[0].parents, below)
+		return
+	}
 	var taken atomic.Int64
 	work := func() {
 		for next := taken.Add(1); next <= int64(len(batches)); next = taken.Add(1) {
@@ -93,7 +97,7 @@ func (r *Request) Load(ctx context.Context, in *Invocation, parents []connection
 	return results
 }
 
-// loadLevel reads an invocation in its turn. The level is nil if it failed as a whole.
+// loadLevel reads an invocation, once there is room for it. The level is nil if it failed as a whole.
 func (r *Request) loadLevel(ctx context.Context, in *Invocation, parents []connection.Parent) (level *Level, results []Result) {
 	count := max(len(parents), 1)
 	defer func() {
@@ -104,11 +108,11 @@ func (r *Request) loadLevel(ctx context.Context, in *Invocation, parents []conne
 	}()
 	ctx, leave := r.account.Join(ctx)
 	defer leave()
-	turn, err := r.takeTurn(ctx, in, count)
+	held, err := r.beginLoad(ctx, in, count)
 	if err != nil {
 		return nil, failAll(count, err)
 	}
-	defer r.endTurn(turn)
+	defer r.endLoad(held)
 	ctx = in.identity.Into(ctx)
 	narrow, err := in.narrowings(ctx)
 	if err != nil {

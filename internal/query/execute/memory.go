@@ -75,32 +75,32 @@ func (r *Request) ended(cause error) error {
 	return cmp.Or[error](r.account.Err(), &connection.Error{Code: connection.QueryTooCostly, Message: endedEarly, Cause: cause})
 }
 
-// takeTurn waits until an invocation may load for some parents, and charges for what loading takes.
-// Call endTurn with what it returns, unless it fails.
-func (r *Request) takeTurn(ctx context.Context, in *Invocation, parents int) (turn, error) {
-	t := turn{places: int64(min(1+in.inputBytes/inputsPerPlace, maxLoads)), bytes: 2 * in.inputBytes}
+// beginLoad waits until an invocation may load for some parents, and charges for what loading takes.
+// Call endLoad with what it returns, unless it fails.
+func (r *Request) beginLoad(ctx context.Context, in *Invocation, parents int) (loading, error) {
+	held := loading{places: int64(min(1+in.inputBytes/inputsPerPlace, maxLoads)), bytes: 2 * in.inputBytes}
 	if in.layout != nil {
-		t.bytes += parents * len(in.layout.Parts) * readBytes
+		held.bytes += parents * len(in.layout.Parts) * readBytes
 	}
-	if err := r.loads.Acquire(ctx, t.places); err != nil {
-		return t, r.ended(err)
+	if err := r.loads.Acquire(ctx, held.places); err != nil {
+		return held, r.ended(err)
 	}
-	if err := r.charge(t.bytes); err != nil {
-		r.endTurn(t)
-		return t, err
+	if err := r.charge(held.bytes); err != nil {
+		r.endLoad(held)
+		return held, err
 	}
-	return t, nil
+	return held, nil
 }
 
-// turn is what one load holds until it is done.
-type turn struct {
+// loading is what one load holds until it is done.
+type loading struct {
 	places int64
 	bytes  int
 }
 
-func (r *Request) endTurn(t turn) {
-	r.account.Release(t.bytes)
-	r.loads.Release(t.places)
+func (r *Request) endLoad(held loading) {
+	r.account.Release(held.bytes)
+	r.loads.Release(held.places)
 }
 
 // size estimates what a level with some results holds, besides the values of its rows.
