@@ -19,6 +19,8 @@ const (
 
 	// chunk is the unit in which accounts draw on the pool, so that few charges take its lock.
 	chunk = 64 << 10
+	// firstChunk is smaller, so that thousands of connections that each hold a little do not fill the pool.
+	firstChunk = 16 << 10
 	// small is the most that an ordinary request holds. An eighth of the pool is kept for those.
 	small = 1 << 20
 
@@ -110,7 +112,12 @@ func (p *Pool) grant(a *Account) error {
 	}
 }
 
-func roundUp(bytes int64) int64 { return (bytes + chunk - 1) / chunk * chunk }
+func roundUp(bytes int64) int64 {
+	if bytes > 0 && bytes <= firstChunk {
+		return firstChunk
+	}
+	return (bytes + chunk - 1) / chunk * chunk
+}
 
 // limitFor returns how full an account of some size may make the pool.
 func (p *Pool) limitFor(size int64) int64 {

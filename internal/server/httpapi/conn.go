@@ -64,6 +64,13 @@ func (c *clientConn) enter(p phase) {
 	if p == streaming {
 		c.listener.streaming.Add(1)
 	}
+	switch {
+	case c.headers == nil:
+	case p == working || p == streaming:
+		c.headers.AwaitClient(nil)
+	default:
+		c.headers.AwaitClient(c.drop)
+	}
 }
 
 // forget says that a connection which net/http has handed over is closed.
@@ -100,13 +107,24 @@ func (c *clientConn) Read(p []byte) (int, error) {
 		return n, err
 	}
 	if c.headers == nil {
-		_, c.headers = c.memory.Open(context.Background())
-		c.headers.AwaitClient(c.drop)
+		c.headers = c.openAccount()
 	}
 	if failure := c.headers.Charge(size); failure != nil {
 		return 0, failure
 	}
 	return n, err
+}
+
+// openAccount returns an account for headers. Nothing else frees those, so its failure ends the connection.
+func (c *clientConn) openAccount() *budget.Account {
+	ctx, account := c.memory.Open(context.Background())
+	account.AwaitClient(c.drop)
+	context.AfterFunc(ctx, func() {
+		if account.Err() != nil {
+			c.drop()
+		}
+	})
+	return account
 }
 
 // CloseWrite lets net/http end a refusal cleanly while the client is still sending its body.
@@ -217,9 +235,6 @@ func (l *clientListener) changeState(inner net.Conn, state http.ConnState) {
 	case http.StateActive:
 		// The headers are in. Routes other than /graphql stay in this phase, since they do little but send.
 		conn.enter(sending)
-		if conn.headers != nil {
-			conn.headers.AwaitClient(nil)
-		}
 	case http.StateIdle:
 		conn.headers.Close()
 		conn.headers, conn.headerBytes = nil, 0

@@ -116,3 +116,18 @@ func TestWhatAClientHasSentIsChargedUntilItLeaves(t *testing.T) {
 		soon(t, "the charge ends for the "+part, func() bool { return r.memory.Stats().Held == 0 })
 	}
 }
+
+func TestLargeHeadersBeforeAStalledBodyMakeRoom(t *testing.T) {
+	r := start(t, func(o *Options) { o.Config.Limits.MaxMemory = 64 << 20 })
+	headers := "POST /graphql HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 2\r\n" + strings.Repeat("A: b\r\n", 5000) + "\r\n"
+	// Each is charged half a megabyte, and together they fill the pool.
+	for i := range int64(51) {
+		must(io.WriteString(r.dial(), headers))
+		soon(t, "the headers are charged for", func() bool { return r.memory.Stats().Held >= (i+1)<<19 })
+	}
+	time.Sleep(2 * budget.StalledAfter)
+	r.query("{ __typename }"+strings.Repeat(" ", 200_000)).is(http.StatusOK, `{"__typename":"Query"}`)
+	if stopped := r.memory.Stats().Stopped; stopped[budget.Stalled] == 0 || stopped[budget.Busy] > 0 {
+		t.Errorf("stopped, by reason: %v", stopped)
+	}
+}
