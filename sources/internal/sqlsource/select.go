@@ -67,10 +67,14 @@ func (p *page) rows(branches []branch, final bool) {
 	}
 	p.SQL(") _p")
 	p.merge(" ORDER BY ", eager)
-	if len(branches) > 1 {
+	if len(branches) > 1 || p.read.Limit > maxSorted {
 		p.SQL(" LIMIT ").Int(p.read.Limit)
 	}
 }
+
+// maxSorted is the most rows that an eager statement sorts without a LIMIT. SQLite is quicker at that, but holds half
+// of the rows in memory if they are large, where no budget sees them. With a LIMIT it keeps them in a file.
+const maxSorted = 64
 
 // unionOf returns the operator that joins the branches of some reads.
 func (p *page) unionOf(reads ...[]branch) string {
