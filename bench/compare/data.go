@@ -14,9 +14,14 @@ import (
 
 // loadPostgres makes a server of the dataset the one in use, unless the URL of one is given.
 func (b *bench) loadPostgres(scale int, url string) {
-	if b.scale, b.postgres = scale, url; url != "" {
-		return
+	b.scale, b.postgres = scale, url
+	if url == "" {
+		b.postgres = b.startPostgres("bench/dataset.sql", float64(scale))
 	}
+}
+
+// startPostgres returns the URL of a new server, on which a script has run.
+func (b *bench) startPostgres(script string, scale float64) string {
 	log.Print("loading PostgreSQL")
 	db := testdb.PrivatePostgres(b)
 	for _, setting := range []string{"shared_buffers = '1GB'", "jit = off", "random_page_cost = 1.1"} {
@@ -24,9 +29,9 @@ func (b *bench) loadPostgres(scale int, url string) {
 	}
 	db.Stop(b)
 	db.Start(b)
-	b.postgres = db.URL
-	b.run(".", "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-v", fmt.Sprint("scale=", scale), "-f", "bench/dataset.sql", db.URL)
+	b.run(".", "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-v", fmt.Sprint("scale=", scale), "-f", script, db.URL)
 	db.Exec(b, "CHECKPOINT")
+	return db.URL
 }
 
 func (b *bench) connect() *pgx.Conn {

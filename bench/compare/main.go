@@ -2,7 +2,7 @@
 // It starts all that it needs, checks every reply, and prints Markdown. Run it from the repository's root, on
 // Linux, with nothing else running:
 //
-//	go run ./bench/compare [flags] [peers] [application] [scale] [engines] [growth]
+//	go run ./bench/compare [flags] [peers] [timeline] [application] [scale] [engines] [growth]
 package main
 
 import (
@@ -71,14 +71,15 @@ func main() {
 	log.SetFlags(log.Ltime)
 	suites := map[string]func(*bench){
 		"peers": (*bench).peers, "application": (*bench).inApplication, "scale": (*bench).scales, "engines": (*bench).engines, "growth": (*bench).growth,
+		"timeline": (*bench).timeline,
 	}
 	names := flag.Args()
 	if len(names) == 0 {
-		names = []string{"peers", "application", "scale", "engines", "growth"}
+		names = []string{"peers", "timeline", "application", "scale", "engines", "growth"}
 	}
 	for _, name := range names {
 		if suites[name] == nil {
-			log.Fatalf("there is no suite %q; name peers, application, scale, engines or growth, after any flags", name)
+			log.Fatalf("there is no suite %q; name peers, timeline, application, scale, engines or growth, after any flags", name)
 		}
 	}
 	defer func() {
@@ -98,7 +99,9 @@ func main() {
 		b.folder, err = os.MkdirTemp("", "riffle-bench-")
 		b.must(err)
 		b.Cleanup(func() { _ = os.RemoveAll(b.folder) })
-		b.loadPostgres(1, *address)
+		if !slices.Equal(names, []string{"timeline"}) {
+			b.loadPostgres(1, *address)
+		}
 		for _, name := range names {
 			b.within(func() { suites[name](b) })
 		}

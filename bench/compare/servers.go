@@ -100,10 +100,11 @@ func (b *bench) ent() *server {
 	return b.start(&server{name: "ent", queries: "bench/ent/queries", cursorAt: b.walk(100_000)}, ".", b.generateAndBuild("ent", "bench/ent"))
 }
 
-func (b *bench) postGraphile() *server {
+// postGraphile first runs a script of its folder on the database.
+func (b *bench) postGraphile(script string) *server {
 	const dir = "bench/postgraphile"
 	b.run(dir, "npm", "ci", "--no-audit", "--no-fund")
-	b.run(dir, "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-f", "smart-tags.sql", b.postgres)
+	b.run(dir, "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-f", script, b.postgres)
 	byOffset := func(s *server, query string, depth int) string {
 		return b.lastCursor(s, query, fmt.Sprintf("first: 1, offset: %d", depth-1), "")
 	}

@@ -20,7 +20,7 @@ func percent(part, whole *subject) string {
 }
 
 func (b *bench) peers() {
-	servers := []*server{b.standalone(), b.postGraphile(), b.ent()}
+	servers := []*server{b.standalone(), b.postGraphile("smart-tags.sql"), b.ent()}
 	var groups []group
 	peaks := make([]int, len(servers))
 	heading("Requests a second", "Riffle", "PostGraphile", "ent", "Bare SQL", "Times the faster peer", "Share of bare SQL")
