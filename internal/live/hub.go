@@ -1,8 +1,8 @@
 // Package live keeps pages of connections current for their subscribers.
 //
 // A [Hub] holds one [Page] for all subscribers who ask the same. It reads each page again when that is due
-// (schedule.go), many at a time so that they share calls to their sources (round.go). A read that finds something
-// new makes a snapshot (read.go). Each [Subscription] compares the latest snapshot with the last that it sent
+// (schedule.go), many at a time so that they share calls to their sources (round.go). A quiet page is only probed
+// (probe.go). A read that finds something new makes a snapshot (read.go). Each [Subscription] compares the latest snapshot with the last that it sent
 // (event.go), so a slow client gets the present state and never a queue.
 //
 // A hub with no subscribers has no goroutine and no timer, and needs no closing.
@@ -96,8 +96,11 @@ type Page struct {
 	open    int
 	booking booking
 
-	// answers is a digest of what the sources gave the last read, or 0 if they failed. Only reads touch it.
+	// answers is a digest of what the sources gave the last read. Only reads and probes touch it, and failed.
 	answers uint64
+	failed  bool
+	// questions holds the calls of that read, if the next poll need only probe with them.
+	questions []question
 }
 
 // Host returns the server that the page is read for.

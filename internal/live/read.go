@@ -20,6 +20,8 @@ type finding struct {
 	changed bool
 	// snapshot is nil if nothing changed and nobody has joined.
 	snapshot *snapshot
+	// questions is set if the page can be probed from now on.
+	questions []question
 }
 
 // read runs the page's query once. Most reads find what the last one did, and end before any JSON is written.
@@ -37,9 +39,10 @@ func (p *Page) read(ctx context.Context, together *round, hasJoiners bool) findi
 		r.footprint.Failed = true
 	}
 	found.footprint = new(r.footprint)
-	p.answers = r.answers
-	if r.footprint.Failed {
-		p.answers = 0
+	p.answers, p.failed = r.answers, r.footprint.Failed
+	// A page that has just changed may well do so again, and a probe would then be one read too many.
+	if !found.changed {
+		found.questions = r.forProbes()
 	}
 	if s := found.snapshot; s != nil && s.bytes > freeSnapshot {
 		s.account = account.CloseKeeping(s.bytes)
@@ -60,8 +63,7 @@ func (p *Page) tryRead(ctx context.Context, r *reader, hasJoiners bool) (found f
 	}
 	// A step that ran out of time or memory may have failed without a call.
 	r.footprint.Failed = r.footprint.Failed || ctx.Err() != nil
-	r.answers = execute.Mix(r.answers, 0) // never 0, even with no calls
-	found.changed = r.footprint.Failed || r.answers != p.answers
+	found.changed = r.footprint.Failed || p.failed || r.answers != p.answers
 	switch {
 	case !found.changed && !hasJoiners:
 		return found, nil

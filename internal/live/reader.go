@@ -28,26 +28,40 @@ type reader struct {
 	mu        sync.Mutex
 	footprint Footprint
 	// answers is a digest of the reads and their rows. It is a sum, since calls end in any order.
-	answers uint64
+	answers       uint64
+	questions     []question
+	questionBytes int
 }
 
 // Fetch implements [guard.Interceptor].
 func (r *reader) Fetch(ctx context.Context, source string, reads []connection.Read, fetch guard.FetchFunc) (rows []connection.Rows, err error) {
-	shape, asked := digestReads(reads)
+	identity := caller.Of(ctx)
+	shape, asked, size := digestReads(reads)
+	q := question{kind: callKind{source, identity.Key(source), shape}, identity: identity, reads: reads, fetch: fetch, asked: asked}
 	if r.round == nil {
 		rows, err = fetch(ctx, reads)
 	} else {
-		kind := callKind{source: source, caller: caller.Of(ctx).Key(source), shape: shape}
-		rows, err = r.round.fetch(&call{ctx: ctx, reader: r, kind: kind, reads: reads, fetch: fetch})
+		rows, err = r.round.fetch(&call{ctx: ctx, reader: r, question: &q})
 	}
-	digest := execute.Mix(execute.Mix(xxhash.Sum64String(source), asked), digestRows(rows))
+	r.note(&q, rows, err)
 
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.questions = append(r.questions, q)
+	r.questionBytes += size
+	return rows, err
+}
+
+// note takes in the answer to a question.
+func (r *reader) note(q *question, rows []connection.Rows, err error) {
+	source := q.kind.source
+	digest := execute.Mix(execute.Mix(xxhash.Sum64String(source), q.asked), digestRows(rows))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.answers += digest
 	r.footprint.Failed = r.footprint.Failed || err != nil
 	if r.keepsReads {
-		for i, read := range reads {
+		for i, read := range q.reads {
 			noted := SourceRead{Source: source, Read: read}
 			if err == nil && i < len(rows) {
 				noted.Rows = rows[i]
@@ -55,13 +69,26 @@ func (r *reader) Fetch(ctx context.Context, source string, reads []connection.Re
 			r.footprint.Reads = append(r.footprint.Reads, noted)
 		}
 	}
-	return rows, err
+}
+
+// forProbes returns the questions to keep, or nil if they are too large.
+func (r *reader) forProbes() []question {
+	if r.questionBytes > maxRemembered {
+		return nil
+	}
+	kept := slices.Clone(r.questions)
+	for i := range kept {
+		kept[i].reads = remembered(kept[i].reads)
+	}
+	return kept
 }
 
 var scratch = sync.Pool{New: func() any { return &structkey.Key{Aside: reflect.TypeFor[connection.Value]()} }}
 
 // digestReads returns a digest of the kinds of query among some reads, and one of all that the reads ask.
-func digestReads(reads []connection.Read) (shape, asked uint64) {
+// size is about the memory that they hold.
+func digestReads(reads []connection.Read) (shape, asked uint64, size int) {
+	const perRead, perByte = 160, 3
 	key := scratch.Get().(*structkey.Key)
 	defer scratch.Put(key)
 	queries := map[*connection.Query]uint64{}
@@ -78,12 +105,14 @@ func digestReads(reads []connection.Read) (shape, asked uint64) {
 			}
 			query = execute.Mix(own, xxhash.Sum64(key.Values))
 			queries[read.Query] = query
+			size += perByte * (len(key.Shape) + len(key.Values))
 		}
 		b := binary.AppendUvarint(key.Values[:0], uint64(read.Limit))
 		key.Values = pack(pack(pack(b, read.Equal), read.After.Values), read.Before.Values)
 		asked = execute.Mix(execute.Mix(asked, query), xxhash.Sum64(key.Values))
+		size += perRead + len(key.Values)
 	}
-	return shape, asked
+	return shape, asked, size
 }
 
 func digestRows(answers []connection.Rows) (digest uint64) {

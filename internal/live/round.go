@@ -2,6 +2,9 @@ package live
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,9 +39,7 @@ type round struct {
 type call struct {
 	ctx    context.Context
 	reader *reader
-	kind   callKind
-	reads  []connection.Read
-	fetch  guard.FetchFunc
+	*question
 
 	// decided is closed when rows is set, or when the page must make the call alone.
 	decided chan struct{}
@@ -122,18 +123,24 @@ func (r *round) flush() {
 	r.pending, r.alarm = nil, time.Time{}
 	r.mu.Unlock()
 
-	groups, sizes := map[callKind][]*call{}, map[callKind]int{}
-	for _, c := range pending {
-		if sizes[c.kind] > 0 && sizes[c.kind]+len(c.reads) > maxMerged {
-			go r.send(groups[c.kind])
-			groups[c.kind], sizes[c.kind] = nil, 0
-		}
-		groups[c.kind] = append(groups[c.kind], c)
-		sizes[c.kind] += len(c.reads)
-	}
-	for _, calls := range groups {
+	for _, calls := range merge(pending, func(c *call) (callKind, int) { return c.kind, len(c.reads) }) {
 		go r.send(calls)
 	}
+}
+
+// merge groups the calls that can be made as one. describe gives the kind of a call, and the number of its reads.
+func merge[C any](calls []C, describe func(C) (callKind, int)) (merged [][]C) {
+	open, sizes := map[callKind][]C{}, map[callKind]int{}
+	for _, c := range calls {
+		kind, size := describe(c)
+		if sizes[kind] > 0 && sizes[kind]+size > maxMerged {
+			merged = append(merged, open[kind])
+			open[kind], sizes[kind] = nil, 0
+		}
+		open[kind] = append(open[kind], c)
+		sizes[kind] += size
+	}
+	return slices.AppendSeq(merged, maps.Values(open))
 }
 
 // send makes some calls as one. If that fails, each page makes its own, so that one subscriber's bad value or
@@ -152,34 +159,46 @@ func (r *round) send(calls []*call) {
 	}
 }
 
-// fetchMerged gives each call its rows, and reports whether it could.
+// fetchMerged gives each call its rows, and reports whether it could. It gives up only if all pages have left.
 func fetchMerged(calls []*call) bool {
-	var reads []connection.Read
-	for _, c := range calls {
-		reads = append(reads, c.reads...)
-	}
-	// The call belongs to none of the pages: it has its own time, memory and turns, and ends if all have left.
 	first := calls[0]
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(first.ctx), first.reader.host.Timeout)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(first.ctx))
 	defer cancel()
 	var left atomic.Int64
-	for _, c := range calls {
+	reads := make([][]connection.Read, len(calls))
+	for i, c := range calls {
+		reads[i] = c.reads
 		defer context.AfterFunc(c.ctx, func() {
 			if left.Add(1) == int64(len(calls)) {
 				cancel()
 			}
 		})()
 	}
-	ctx, account := first.reader.host.Memory.Open(guard.NewRequest(ctx, guard.Caller{}))
+	answers, err := first.reader.host.fetchTogether(ctx, first.fetch, reads)
+	for i := range answers {
+		calls[i].rows = answers[i]
+	}
+	return err == nil
+}
+
+// fetchTogether makes the calls of many pages as one, which has its own time, memory and turns.
+func (h *Host) fetchTogether(ctx context.Context, fetch guard.FetchFunc, calls [][]connection.Read) ([][]connection.Rows, error) {
+	ctx, cancel := context.WithTimeout(ctx, h.Timeout)
+	defer cancel()
+	ctx, account := h.Memory.Open(guard.NewRequest(ctx, guard.Caller{}))
 	defer account.Close()
 	ctx, _ = budget.StartCall(ctx)
-	rows, err := first.fetch(alike.Merged(ctx), reads)
-	if err != nil || len(rows) != len(reads) {
-		return false
+	reads := slices.Concat(calls...)
+	rows, err := fetch(alike.Merged(ctx), reads)
+	if err != nil {
+		return nil, err
 	}
-	for _, c := range calls {
-		n := len(c.reads)
-		c.rows, rows = rows[:n:n], rows[n:]
+	if len(rows) != len(reads) {
+		return nil, fmt.Errorf("the source answered %d of %d reads", len(rows), len(reads))
 	}
-	return true
+	answers := make([][]connection.Rows, len(calls))
+	for i, own := range calls {
+		answers[i], rows = rows[:len(own):len(own)], rows[len(own):]
+	}
+	return answers, nil
 }

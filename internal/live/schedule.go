@@ -26,6 +26,8 @@ type booking struct {
 	// stop is set while the page is being read. again, if set meanwhile, is the latest time for the next read.
 	stop  context.CancelFunc
 	again time.Time
+	// woken is true if a change is expected, so that a probe would be wasted.
+	woken bool
 }
 
 // epoch is where intervals are counted from, on the monotonic clock.
@@ -57,7 +59,10 @@ func (p *Page) Wake() {
 	p.wake()
 }
 
-func (p *Page) wake() { p.readBy(time.Now()) }
+func (p *Page) wake() {
+	p.booking.woken = true
+	p.readBy(time.Now())
+}
 
 // Poll has the page read again within an interval, whatever the watcher said.
 func (p *Page) Poll() {
@@ -173,6 +178,22 @@ func (h *Hub) startRound(l *lane, now time.Time) {
 	}
 	l.reading += len(pages)
 	l.lastRound = now
+	var quiet, others []*Page
+	for _, p := range pages {
+		if len(pages) > 1 && len(p.questions) > 0 && len(p.joiners) == 0 && !p.booking.woken {
+			quiet = append(quiet, p)
+		} else {
+			others = append(others, p)
+		}
+		p.booking.woken = false
+	}
+	if quiet != nil {
+		h.startProbes(l, quiet)
+	}
+	h.startReads(l, others)
+}
+
+func (h *Hub) startReads(l *lane, pages []*Page) {
 	var together *round
 	if len(pages) > 1 && l == &h.sound {
 		together = &round{running: len(pages)}
@@ -187,6 +208,7 @@ func (h *Hub) startRound(l *lane, now time.Time) {
 			h.mu.Lock()
 			defer h.mu.Unlock()
 			l.reading--
+			p.questions = found.questions
 			p.publish(found, joiners)
 			p.reschedule(found.footprint)
 			h.dispatch(l)

@@ -64,6 +64,12 @@ func newSocket(t *transport, conn *websocket.Conn, r *http.Request) *socket {
 	s.request = r.Clone(s.ctx)
 	s.request.Method = http.MethodPost
 	s.request.URL.RawQuery = ""
+	s.request.Header = http.Header{}
+	for name, values := range r.Header {
+		if name != "Upgrade" && name != "Connection" && !strings.HasPrefix(name, "Sec-Websocket-") {
+			s.request.Header[name] = values
+		}
+	}
 	s.request.Header.Set("Content-Type", mediaJSON)
 	s.request.Header.Set("Accept", mediaJSON+", "+mediaEvents)
 	s.mu.Lock()

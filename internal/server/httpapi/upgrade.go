@@ -1,7 +1,9 @@
 package httpapi
 
 import (
+	"bufio"
 	"context"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -32,7 +34,7 @@ func (t *transport) upgrade(ctx context.Context, w http.ResponseWriter, r *http.
 		return refusal
 	}
 	t.streams.sockets.Add(1)                                                                                                     // before net/http forgets the connection, or a drain could miss it
-	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{subprotocol}, InsecureSkipVerify: true}) // allowsOrigin did that
+	conn, err := websocket.Accept(smallBuffers{w}, r, &websocket.AcceptOptions{Subprotocols: []string{subprotocol}, InsecureSkipVerify: true}) // allowsOrigin did that
 	if err != nil {
 		t.streams.sockets.Add(-1)
 		return &reply{status: http.StatusBadRequest, sent: true}
@@ -44,6 +46,19 @@ func (t *transport) upgrade(ctx context.Context, w http.ResponseWriter, r *http.
 		s.serve()
 	}()
 	return &reply{status: http.StatusSwitchingProtocols, sent: true}
+}
+
+// smallBuffers hands a connection over without the 8 KiB of net/http's buffers. Most sockets are silent most of the
+// time, and a large message passes the buffer by.
+type smallBuffers struct{ http.ResponseWriter }
+
+// Hijack implements [http.Hijacker].
+func (w smallBuffers) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
+	if err != nil || buffers.Reader.Buffered() > 0 {
+		return conn, buffers, err
+	}
+	return conn, bufio.NewReadWriter(bufio.NewReaderSize(conn, 256), bufio.NewWriterSize(conn, 1024)), nil
 }
 
 // allowsOrigin does for a WebSocket what a browser does for other requests: any page may open one to any server.

@@ -165,7 +165,11 @@ func (g *group) writeStatements(ctx context.Context, out *outbox, d *Dialect) er
 	if !g.read.CountOnly {
 		// Room for one whole read, such as an export's, but not for all of a level, whose pages are often short.
 		one := min(g.read.Limit, 4096)
-		g.cells = make([]connection.Value, 0, min(len(live)*one, max(one, 512))*len(g.q.outputs))
+		room := max(one, 512)
+		if alike.IsMerged(ctx) { // live pages are mostly full
+			room = 8192
+		}
+		g.cells = make([]connection.Value, 0, min(len(live)*one, room)*len(g.q.outputs))
 	}
 	// Each branch repeats the filter: a seek for each of 100 values, beside a text of 1 MB, would take 100 MB.
 	filter := g.q.size()
