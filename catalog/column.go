@@ -13,7 +13,8 @@ import (
 
 func (b *builder) addColumn(f *model.Field) {
 	def := f.Definition
-	if f.Scalar = b.scalar(def.Type); f.Scalar == nil || f.Owner.Name == b.query.Name {
+	f.Scalar = b.scalar(def.Type)
+	if f.Scalar == nil || f.Owner.Name == b.query.Name {
 		b.add(def.Position, "%s cannot read a column; @column goes on a scalar or enum field of a type with @rows", f.Path())
 		f.Role = model.Computed
 		return
@@ -30,7 +31,8 @@ func (b *builder) addColumn(f *model.Field) {
 	case c.Name == "" && c.SQL == "":
 		c.Name = model.ColumnName(f.Name)
 	}
-	if c.Path = strings.TrimPrefix(c.Path, "$."); u.has("path") && slices.Contains(strings.Split(c.Path, "."), "") || strings.ContainsAny(c.Path, "[]") {
+	c.Path = strings.TrimPrefix(c.Path, "$.")
+	if u.has("path") && slices.Contains(strings.Split(c.Path, "."), "") || strings.ContainsAny(c.Path, "[]") {
 		b.add(u.Position, "the path %q is not keys and indexes between dots; write it like \"items.0.sku\"", u.text("path"))
 	}
 	if c.SQL != "" {

@@ -60,10 +60,10 @@ func (d describer) defaults(f *model.Field) {
 		case arg.Name == "first" && arg.Position.Src.Name == generated:
 			arg.Description += fmt.Sprintf(" With neither first nor last, it is %d.", c.Limits.DefaultSize)
 			if c.SortPath == nil && c.Sorts[0].Name == "" {
-				arg.Description += " The rows are in " + map[bool]string{false: "ascending", true: "descending"}[c.Descending] + " order of their key."
+				arg.Description += " The rows are in " + choose(c.Descending, "descending", "ascending") + " order of their key."
 			}
 		case arg.Description == orderDescription:
-			direction := map[bool]string{false: "ASC", true: "DESC"}[c.Descending]
+			direction := choose(c.Descending, "DESC", "ASC")
 			arg.Description += fmt.Sprintf(" By default, the field is %s and the direction is %s.", c.Sorts[0].Name, direction)
 		}
 	}
@@ -87,9 +87,9 @@ func describeSort(sort *model.Sort, rows *model.Target) string {
 		if fields == nil {
 			return ""
 		}
-		text := "by " + key.Field + map[bool]string{false: " ascending", true: " descending"}[key.Descending]
+		text := "by " + key.Field + choose(key.Descending, " descending", " ascending")
 		if slices.ContainsFunc(fields, func(f *model.Field) bool { return !f.Definition.Type.NonNull }) {
-			text += map[bool]string{false: " with nulls last", true: " with nulls first"}[key.NullsFirst]
+			text += choose(key.NullsFirst, " with nulls first", " with nulls last")
 		}
 		keys = append(keys, text)
 	}
@@ -178,4 +178,12 @@ func describeFilter(f *model.Filter, rows *model.Target) string {
 		return "Keeps the rows whose " + path + " " + opMeanings[f.Op] + "."
 	}
 	return strings.Replace(kindMeanings[f.Kind], "%s", path, 1)
+}
+
+// choose returns yes if a condition holds, and otherwise no.
+func choose(holds bool, yes, no string) string {
+	if holds {
+		return yes
+	}
+	return no
 }

@@ -121,7 +121,8 @@ func (b *builder) checkArguments(d *ast.Directive, def *ast.DirectiveDefinition)
 	usable := true
 	for _, want := range def.Arguments {
 		if want.Type.NonNull && d.Arguments.ForName(want.Name) == nil {
-			if usable = false; !seen[want.Name] {
+			usable = false
+			if !seen[want.Name] {
 				b.add(d.Position, "@%s needs %s; give %s", d.Name, want.Name, describe(want.Type))
 			}
 		}

@@ -58,7 +58,8 @@ func (b *builder) addEntityKeys(t *model.Type) {
 			// would tell the gateway that it cannot give the key.
 			field := t.Field(name).Definition
 			field.Directives = slices.DeleteFunc(field.Directives, func(d *ast.Directive) bool { return d.Name == "external" })
-			if key.Fields = append(key.Fields, t.Field(name)); t.Field(name).Hidden {
+			key.Fields = append(key.Fields, t.Field(name))
+			if t.Field(name).Hidden {
 				b.add(d.Position, "the gateway must see %s, which is @hidden; use @inaccessible to keep it from clients", t.Field(name).Path())
 			}
 		}

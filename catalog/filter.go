@@ -79,7 +79,9 @@ func (b *builder) readFilters(into *model.FilterInput, inputs []input, groups []
 			unread = append(unread, in)
 		}
 		if filter != nil {
-			filter.Name, filter.Default, filter.Position = in.name, in.defaultValue, in.at
+			filter.Name = in.name
+			filter.Default = in.defaultValue
+			filter.Position = in.at
 			into.Filters = append(into.Filters, filter)
 			into.Values = append(into.Values, argumentsRead(filter.SQL)...)
 		}

@@ -25,7 +25,8 @@ func (c *Catalog) Files() []File {
 	docs := map[string]*ast.SchemaDocument{}
 	in := func(at *ast.Position) *ast.SchemaDocument {
 		if docs[at.Src.Name] == nil {
-			names, docs[at.Src.Name] = append(names, at.Src.Name), &ast.SchemaDocument{}
+			names = append(names, at.Src.Name)
+			docs[at.Src.Name] = &ast.SchemaDocument{}
 		}
 		return docs[at.Src.Name]
 	}
@@ -40,11 +41,13 @@ func (c *Catalog) Files() []File {
 	}
 	for _, whole := range c.public.Definitions {
 		def, home := *whole, in(whole.Position)
-		def.Fields, home.Definitions = nil, append(home.Definitions, &def)
+		def.Fields = nil
+		home.Definitions = append(home.Definitions, &def)
 		for _, field := range whole.Fields {
 			part := &def
 			if doc := in(field.Position); doc != home && field.Position.Src.Name != generated {
-				if part = doc.Extensions.ForName(def.Name); part == nil {
+				part = doc.Extensions.ForName(def.Name)
+				if part == nil {
 					part = &ast.Definition{Kind: def.Kind, Name: def.Name}
 					doc.Extensions = append(doc.Extensions, part)
 				}

@@ -112,7 +112,8 @@ func (b *builder) relate(f *model.Field, u use, target *model.Target) bool {
 		return false
 	}
 	ok := true
-	if f.Slots = f.Owner.Key; from != nil {
+	f.Slots = f.Owner.Key
+	if from != nil {
 		f.Slots, ok = b.slots(f.Owner, from, u.Position)
 	}
 	lacks := func(m model.Member) bool {
@@ -239,7 +240,8 @@ func (b *builder) linkFind(f *model.Field) {
 func (b *builder) findBy(f *model.Field, u use, m *model.Member) bool {
 	ok, byID := true, false
 	if u.has("claim") {
-		if m.Match = slices.Clone(m.Type.Key); u.has("field") {
+		m.Match = slices.Clone(m.Type.Key)
+		if u.has("field") {
 			m.Match, ok = b.slots(m.Type, []string{u.text("field")}, u.Position)
 		}
 		if ok && len(m.Match) != 1 {
@@ -251,13 +253,15 @@ func (b *builder) findBy(f *model.Field, u use, m *model.Member) bool {
 	for _, arg := range f.Definition.Arguments {
 		by := model.FindBy{Argument: arg.Name}
 		if field := m.Type.Field(arg.Name); field != nil && field.Role == model.GlobalID {
-			if byID = true; f.Definition.Type.Name() != m.Type.Name {
+			byID = true
+			if f.Definition.Type.Name() != m.Type.Name {
 				b.add(arg.Position, "a global ID names its type; fetch it with node(id:), or make %s return %s", f.Path(), m.Type.Name)
 			}
 			m.Match = append(m.Match, m.Type.Key...)
 		} else if field := b.column(m.Type, arg.Name, arg.Position); field != nil {
 			by.Scalar = b.valueFor(arg.Name, arg.Type, arg.Position, field, field.Scalar.Depth)
-			m.Match, ok = append(m.Match, field.Slots...), ok && by.Scalar != nil
+			m.Match = append(m.Match, field.Slots...)
+			ok = ok && by.Scalar != nil
 		} else {
 			ok = false
 		}

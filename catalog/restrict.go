@@ -126,7 +126,8 @@ func splitClaims(sql string) (pieces, claims []string) {
 	start := 0
 	for _, p := range placeholders(sql) {
 		if p.claim != "" {
-			pieces, claims = append(pieces, sql[start:p.start]), append(claims, p.claim)
+			pieces = append(pieces, sql[start:p.start])
+			claims = append(claims, p.claim)
 			start = p.end
 		}
 	}

@@ -67,7 +67,8 @@ func (b *builder) enum(def *ast.Definition) *model.Scalar {
 	for _, value := range def.EnumValues {
 		stored := connection.TextValue(strings.ToLower(value.Name))
 		if u, ok := find(value.Directives, "stored"); ok {
-			if stored = connection.TextValue(u.text("as")); u.value("as").Kind == ast.IntValue {
+			stored = connection.TextValue(u.text("as"))
+			if u.value("as").Kind == ast.IntValue {
 				stored, _ = stored.Convert(connection.Int)
 			}
 		}
@@ -77,7 +78,9 @@ func (b *builder) enum(def *ast.Definition) *model.Scalar {
 		if s.Kind != connection.Null && s.Kind != stored.Kind() {
 			b.add(value.Position, "%s stores both text and numbers; give every value a @stored(as: …) of one kind", def.Name)
 		}
-		s.Kind, s.Stored[value.Name], s.Names[stored.String()] = stored.Kind(), stored, value.Name
+		s.Kind = stored.Kind()
+		s.Stored[value.Name] = stored
+		s.Names[stored.String()] = value.Name
 	}
 	return s
 }

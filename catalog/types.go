@@ -142,7 +142,8 @@ func (b *builder) addField(t *model.Type, def *ast.FieldDefinition) {
 	case len(given) > 1:
 		b.add(def.Position, "%s has both @%s and @%s; keep one", f.Path(), given[0], given[1])
 	case t.Node && f.Name == "id" && !slices.Contains(given, "computed"):
-		if f.Role = model.GlobalID; len(given) > 0 {
+		f.Role = model.GlobalID
+		if len(given) > 0 {
 			b.add(def.Position, "%s is the global ID, which comes from keyColumns; move @%s to a field of another name", f.Path(), given[0])
 		}
 	case len(given) == 1 && given[0] == "relation" && def.Type.Elem != nil:

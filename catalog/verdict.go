@@ -223,7 +223,9 @@ func (k *checker) applyCaveat(t *trial) {
 	if !unindexed || t.Status != Indexed && t.Status != Prefix {
 		return
 	}
-	t.Status, t.Index, t.Remedy = Scan, "", "the table "+caveat.Message
+	t.Status = Scan
+	t.Index = ""
+	t.Remedy = "the table " + caveat.Message
 	if !t.scan {
 		k.Warnings.addCaveat(t.at, fmt.Sprintf("%s, in %s: %s", t.Connection, t.subject(), t.facts), caveat.Message)
 	}

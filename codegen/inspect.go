@@ -50,7 +50,8 @@ func inspections(file *ast.File) (found []token.Pos) {
 	relay := ""
 	for _, spec := range file.Imports {
 		if spec.Path.Value == strconv.Quote(module+"/relay") {
-			if relay = "relay"; spec.Name != nil {
+			relay = "relay"
+			if spec.Name != nil {
 				relay = spec.Name.Name
 			}
 		}

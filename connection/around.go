@@ -105,7 +105,9 @@ func (w *pager) fillBothWays(ctx context.Context, start gap, pages []*Page) erro
 		return err
 	}
 	want := w.request.Want
-	want.Rows, want.HasNext, want.HasPrevious = true, true, false
+	want.Rows = true
+	want.HasNext = true
+	want.HasPrevious = false
 	if err := w.from(start, 1, size, want).fillFromAnywhere(ctx, pages); err != nil {
 		return err
 	}

@@ -104,7 +104,8 @@ func (w *pager) stand(source int, near, far gap) {
 	}
 	var only sourceSet
 	only.add(source)
-	w.near.stragglers, w.far.stragglers = append(w.near.stragglers, stragglers{near, only}), append(w.far.stragglers, stragglers{far, only})
+	w.near.stragglers = append(w.near.stragglers, stragglers{near, only})
+	w.far.stragglers = append(w.far.stragglers, stragglers{far, only})
 }
 
 func (w *pager) classes(marks []Value, byShard bool) (classes []class) {
@@ -119,7 +120,8 @@ func (w *pager) classes(marks []Value, byShard bool) (classes []class) {
 		}
 		at := slices.IndexFunc(classes, func(c class) bool { return c.shard == own.shard && c.near.same(own.near) && c.far.same(own.far) })
 		if at < 0 {
-			at, classes = len(classes), append(classes, own)
+			at = len(classes)
+			classes = append(classes, own)
 		}
 		classes[at].parts = append(classes[at].parts, i)
 	}

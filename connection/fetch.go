@@ -89,7 +89,8 @@ func (l *Listing) call(ctx context.Context, source, n int, tasks []task) (err er
 	reads := make([]Read, 0, n)
 	for i := range tasks {
 		if p := &l.parts[tasks[i].part]; p.source == source {
-			store, reads = p.Source, append(reads, tasks[i].read)
+			store = p.Source
+			reads = append(reads, tasks[i].read)
 		}
 	}
 	if err := checkCapabilities(store, reads); err != nil {

@@ -101,7 +101,10 @@ func (w *pager) plan(tasks []task, queries []partQueries, parent Parent, quota i
 			continue
 		}
 		add := func(purpose purpose, r Read, query *Query, limit int) {
-			r.Query, r.Equal, r.Limit, r.CountOnly = query, equal, limit, purpose == forCount
+			r.Query = query
+			r.Equal = equal
+			r.Limit = limit
+			r.CountOnly = purpose == forCount
 			tasks = append(tasks, task{part: i, purpose: purpose, read: r})
 		}
 		near := w.near.of(p.source)
@@ -170,7 +173,9 @@ func (w *pager) readOn(t *task, rows []Edge) (task, bool) {
 		}
 	}
 	r, ok := w.list.between(w.list.gapAt(t.edge(t.rows.Len-1), w.sign), far, p, w.sign)
-	r.Query, r.Equal, r.Limit = t.read.Query, t.read.Equal, w.limit()-t.reached
+	r.Query = t.read.Query
+	r.Equal = t.read.Equal
+	r.Limit = w.limit() - t.reached
 	return task{part: t.part, purpose: forRows, read: r}, ok
 }
 

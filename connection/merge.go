@@ -14,7 +14,8 @@ func (w *pager) merge(tasks []task) []Edge {
 		t := &tasks[i]
 		t.taken = 0
 		if t.purpose == forRows && t.rows.Len > 0 && !w.failed.has(l.parts[t.part].source) {
-			heads, total = append(heads, t), total+t.rows.Len
+			heads = append(heads, t)
+			total += t.rows.Len
 		}
 	}
 	slices.SortFunc(heads, order)

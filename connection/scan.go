@@ -234,7 +234,9 @@ func (s *readSizes) read(rows, bytes int) {
 
 // overran starts again from one row, after a read of some rows was given up.
 func (s *readSizes) overran(rows int) {
-	s.rows, s.wary, s.waryLimit = 1, rows, rows/8
+	s.rows = 1
+	s.wary = rows
+	s.waryLimit = rows / 8
 }
 
 func (w *pager) mergeStreams(streams []*stream, yield func(Edge, error) bool) {

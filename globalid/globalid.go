@@ -50,7 +50,8 @@ func (Standard) Encode(id ID) string {
 		text = append(append(text, '@'), escape.Replace(id.Shard)...)
 	}
 	for _, v := range id.Key {
-		if text = append(text, ':'); v.Kind() == connection.Int {
+		text = append(text, ':')
+		if v.Kind() == connection.Int {
 			text = v.Append(text)
 		} else {
 			text = append(text, escape.Replace(v.String())...)

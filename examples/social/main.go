@@ -57,7 +57,10 @@ func run(ctx context.Context) error {
 	file := filepath.Join(folder, "social.db")
 	engine, driver, name, url := "sqlite", "sqlite", file, "sqlite:"+file
 	if *postgres != "" {
-		engine, driver, name, url = "postgres", "pgx", *postgres, *postgres
+		engine = "postgres"
+		driver = "pgx"
+		name = *postgres
+		url = *postgres
 	}
 	fmt.Println("Making up rows…")
 	if err := fill(ctx, engine, driver, name); err != nil {

@@ -92,7 +92,8 @@ func (e *exporter) prepare(ctx context.Context, cmd *cli.Command) error {
 	options := catalog.CheckOptions{AllowMissingIndex: c.MissingIndex == config.Warn, SkipReadModels: true}
 	for _, name := range loaded.Sources() {
 		if _, ok := used[name]; !ok {
-			options.Skip, known[name] = append(options.Skip, name), nil
+			options.Skip = append(options.Skip, name)
+			known[name] = nil
 		}
 	}
 	if report := loaded.Check(ctx, known, options); len(report.Errors) > 0 {

@@ -82,7 +82,8 @@ func readExportOptions(cmd *cli.Command) (o exportOptions, err error) {
 		o.path = ""
 	}
 	if o.format == "" {
-		if o.format = exportfile.NDJSON; strings.EqualFold(filepath.Ext(o.path), ".csv") {
+		o.format = exportfile.NDJSON
+		if strings.EqualFold(filepath.Ext(o.path), ".csv") {
 			o.format = exportfile.CSV
 		}
 	}
@@ -134,7 +135,8 @@ func readObject(cmd *cli.Command, flag, example string) (object map[string]any, 
 		return nil, nil
 	}
 	if decoder := json.NewDecoder(strings.NewReader(text)); json.Valid([]byte(text)) {
-		if decoder.UseNumber(); decoder.Decode(&object) == nil {
+		decoder.UseNumber()
+		if decoder.Decode(&object) == nil {
 			return object, nil
 		}
 	}

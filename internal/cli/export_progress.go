@@ -28,7 +28,9 @@ type progress struct {
 }
 
 func (p *progress) Begin(h *batch.Header, at batch.Progress) {
-	p.begun, p.before, p.started = true, at, time.Now()
+	p.begun = true
+	p.before = at
+	p.started = time.Now()
 	switch {
 	case at.Finished:
 		return
@@ -42,7 +44,9 @@ func (p *progress) Begin(h *batch.Header, at batch.Progress) {
 	}
 	// The count runs beside the walk. Until it is in, or if it fails, there is a rate but no time left.
 	ctx, cancel := context.WithCancel(p.ctx)
-	p.meter, p.total, p.endCount = p.newMeter(-1), make(chan int, 1), cancel
+	p.meter = p.newMeter(-1)
+	p.total = make(chan int, 1)
+	p.endCount = cancel
 	go func() {
 		if total, err := p.plan.Count(ctx, h); err == nil && total > at.Rows {
 			p.total <- total - at.Rows
@@ -58,7 +62,8 @@ func (p *progress) newMeter(rows int) *progressbar.ProgressBar {
 
 // Advance ignores the meter's errors: it only fails to draw, or when late commits take it past its total.
 func (p *progress) Advance(rows int) {
-	if p.rows += rows; p.meter == nil {
+	p.rows += rows
+	if p.meter == nil {
 		return
 	}
 	select {
@@ -79,7 +84,8 @@ func (p *progress) stop() {
 
 // end passes on the outcome of an export, and sums up one that succeeded.
 func (p *progress) end(err error, target string) error {
-	switch p.stop(); {
+	p.stop()
+	switch {
 	case err != nil || !p.begun:
 	case p.before.Finished:
 		fmt.Fprintf(p.log, "The export of %s to %s is already finished; give --restart to export again.\n", counted(p.before.Rows, "row"), target)

@@ -98,7 +98,10 @@ func (p *process) serve(ctx context.Context, opened sources, load loader, option
 		return err
 	}
 	observer.publish()
-	options.Config, options.Logger, options.Telemetry, options.WithClaims = p.config, p.logger, p.telemetry, relay.WithClaims
+	options.Config = p.config
+	options.Logger = p.logger
+	options.Telemetry = p.telemetry
+	options.WithClaims = relay.WithClaims
 	options.Ready, options.Examples = api.Ready, api.Examples
 	if r.server, err = httpapi.New(ctx, api.Schema, options); err != nil {
 		return err
@@ -134,7 +137,9 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	defer opened.close()
-	load := func(ctx context.Context, observer *heldObserver) (httpapi.API, error) { return p.load(ctx, opened, observer) }
+	load := func(ctx context.Context, observer *heldObserver) (httpapi.API, error) {
+		return p.load(ctx, opened, observer)
+	}
 	return p.serve(ctx, opened, load, httpapi.Options{Hint: hintFor(c)})
 }
 

@@ -61,7 +61,9 @@ func Start(ctx context.Context, config relay.Config) (_ *App, err error) {
 			return nil, errors.Join(err, db.Close())
 		}
 		source := sqlite.New(db)
-		databases[name], config.Sources[name], app.open = db, source, append(app.open, db, keeper, source)
+		databases[name] = db
+		config.Sources[name] = source
+		app.open = append(app.open, db, keeper, source)
 		filling.Go(func() error { return fill(ctx, keeper, name, now) })
 	}
 	if err := filling.Wait(); err != nil {

@@ -88,7 +88,9 @@ func (k *catalog) addType(row []connection.Value) error {
 func (k *catalog) addCollation(row []connection.Value) error {
 	provider, locale, name := row[2].String(), row[3].String(), row[4].String()
 	if provider == "d" {
-		provider, locale, name = row[5].String(), row[6].String(), row[7].String()
+		provider = row[5].String()
+		locale = row[6].String()
+		name = row[7].String()
 	}
 	// The built-in provider has only the order of code points.
 	plain := provider == "b" || provider == "c" && slices.Contains([]string{"c", "posix", "c.utf8", "c.utf-8"}, strings.ToLower(locale))

@@ -109,7 +109,10 @@ func (e engine) describe(ctx context.Context, name, spelling string) ([]*sqlsour
 	for _, row := range columns {
 		if t := byOID[row[0]]; t != nil {
 			c := k.column(dialect.Quote(row[1].String()), oid(row[2]), oid(row[3]))
-			c.Info.Name, c.Info.Type, c.Info.Nullable, c.Info.Comment = row[1].String(), row[4].String(), !row[5].Bool(), row[6].String()
+			c.Info.Name = row[1].String()
+			c.Info.Type = row[4].String()
+			c.Info.Nullable = !row[5].Bool()
+			c.Info.Comment = row[6].String()
 			c.Info.Dimensions = int(row[7].Int())
 			c.Unenforced = !c.Info.Nullable && (inherited[t] || foreign[t])
 			if c.Unenforced && foreign[t] {

@@ -174,7 +174,8 @@ func (k *catalog) column(sql string, declared, collation uint32) *sqlsource.Colu
 		wide := k.scalar(pgtype.Int8OID, k.collations[0])
 		c.Type = wide.Type
 	}
-	if c.Info.Kind = c.Stored; c.Info.Unordered {
+	c.Info.Kind = c.Stored
+	if c.Info.Unordered {
 		c.NoIndex = "is of a type that has no order"
 	}
 	return c
@@ -189,14 +190,23 @@ func (k *catalog) scalar(oid uint32, collation collation) *sqlsource.Column {
 		c.Info.Small = oid == pgtype.Int2OID || oid == pgtype.Int4OID
 		c.Info.Unordered = oid == pgtype.JSONOID
 	case t.labels != nil:
-		c.Type, c.Info.Enum, c.Info.Collation = sqlsource.EnumType(t.labels), t.labels, sqlsource.EnumOrder
-		c.Keyed, c.Output, c.Prefix = true, "{}::text", likePrefix
+		c.Type = sqlsource.EnumType(t.labels)
+		c.Info.Enum = t.labels
+		c.Info.Collation = sqlsource.EnumOrder
+		c.Keyed = true
+		c.Output = "{}::text"
+		c.Prefix = likePrefix
 	case oid == moneyOID:
 		c.Type = sqlsource.Type{Stored: connection.Decimal, Fit: fitMoney(t.places), Compare: connection.Compare, Keyed: true}
-		c.Param, c.ArrayParam, c.Output = "{}::numeric::money", "{}::numeric[]::money[]", "{}::numeric"
+		c.Param = "{}::numeric::money"
+		c.ArrayParam = "{}::numeric[]::money[]"
+		c.Output = "{}::numeric"
 		return c
 	default:
-		c.Stored, c.Fit, c.Output, c.Info.Unordered = connection.Text, fitText, "{}::text", !t.ordered
+		c.Stored = connection.Text
+		c.Fit = fitText
+		c.Output = "{}::text"
+		c.Info.Unordered = !t.ordered
 		ownOrder(c, "the order of its type, "+t.name+"; to merge on it, sort by an expression that gives a number or text")
 	}
 	c.Param, c.ArrayParam = t.params()
@@ -223,7 +233,10 @@ func (k *catalog) scalar(oid uint32, collation collation) *sqlsource.Column {
 
 // ownOrder is for a column whose values only the server can compare.
 func ownOrder(c *sqlsource.Column, how string) {
-	c.Info.Collation, c.Compare, c.Keyed, c.Prefix = how, nil, false, likePrefix
+	c.Info.Collation = how
+	c.Compare = nil
+	c.Keyed = false
+	c.Prefix = likePrefix
 }
 
 var escapeLike = strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`)
@@ -306,7 +319,8 @@ func fitList(item *sqlsource.Column, list connection.Value) sqlsource.Fitted {
 		case ok:
 			f = item.Fit(converted)
 		}
-		if items[i] = f.Value; f.Place != sqlsource.Exact {
+		items[i] = f.Value
+		if f.Place != sqlsource.Exact {
 			return sqlsource.Fitted{Place: sqlsource.Nowhere}
 		}
 	}

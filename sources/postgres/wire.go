@@ -150,7 +150,8 @@ func (d *decoder) dimension(item uint32, bounds []byte, rest *[]byte) (connectio
 	}
 	if len(bounds) == 0 {
 		size := int(int32(binary.BigEndian.Uint32(*rest)))
-		if *rest = (*rest)[4:]; size < 0 || size > len(*rest) {
+		*rest = (*rest)[4:]
+		if size < 0 || size > len(*rest) {
 			return connection.Value{}, size == -1
 		}
 		cell := (*rest)[:size]

@@ -26,7 +26,8 @@ func substringReads() []connection.Read {
 	var tests []connection.Predicate
 	for _, part := range []string{"", "a", "A", "B", "z", " ", "%", "_", `\`, "!", `'S "`, "é", "😀", "\x00", "nowhere"} {
 		test := where(name, connection.Substring, text(part))
-		reads, tests = append(reads, filtered(test)), append(tests, test)
+		reads = append(reads, filtered(test))
+		tests = append(tests, test)
 	}
 	return append(reads, withNegations(tests...)...)
 }

@@ -83,7 +83,9 @@ func (e engine) countExamined(ctx context.Context, st sqlsource.Statement) (*int
 		name := strings.Join(from.Name, ".")
 		if _, known := keys[name]; !known {
 			key, isOpaque, err := e.keyOf(ctx, from.Name)
-			keys[name], countable, failure = key, countable && !isOpaque, cmp.Or(failure, err)
+			keys[name] = key
+			countable = countable && !isOpaque
+			failure = cmp.Or(failure, err)
 		}
 		if keys[name] == "" {
 			return ""

@@ -92,7 +92,8 @@ func (e engine) describe(ctx context.Context, schema, name, kind string, without
 	for rows := range sqlsource.Runs(foreignKeys) {
 		key := connection.ForeignKey{Table: qualified(schema, rows[0][2].String())}
 		for _, row := range rows {
-			key.Columns, key.To = append(key.Columns, row[1].String()), append(key.To, row[3].String())
+			key.Columns = append(key.Columns, row[1].String())
+			key.To = append(key.To, row[3].String())
 		}
 		t.Info.ForeignKeys = append(t.Info.ForeignKeys, key)
 		if err := e.addReferences(ctx, t, key, quoted(schema, rows[0][2].String())); err != nil {
@@ -132,7 +133,8 @@ func (e engine) collations(ctx context.Context, table string, expressions ...str
 	for i, sql := range expressions {
 		name := "_" + strconv.Itoa(i)
 		trials = append(trials, "CASE "+name+" WHEN 'A' THEN '"+noCase+"' WHEN 'a ' THEN '"+trimmed+"' ELSE iif(hex('a') = '61', '"+binary+"', '"+wide+"') END")
-		named, letters = append(named, sql+" AS "+name), append(letters, "'a'")
+		named = append(named, sql+" AS "+name)
+		letters = append(letters, "'a'")
 	}
 	rows, err := sqlsource.All(ctx, e, "SELECT "+strings.Join(trials, ", ")+" FROM (SELECT "+strings.Join(named, ", ")+
 		" FROM "+table+" WHERE 0 UNION ALL SELECT "+strings.Join(letters, ", ")+")")

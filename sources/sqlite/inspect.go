@@ -55,7 +55,9 @@ func (f *findings) anyRow(ctx context.Context, e engine, t *sqlsource.Table, con
 	if err != nil {
 		return false, err
 	}
-	last.known, last.found, last.version = true, len(rows) > 0, started
+	last.known = true
+	last.found = len(rows) > 0
+	last.version = started
 	return last.found, nil
 }
 

@@ -30,7 +30,8 @@ func addRowID(t *sqlsource.Table, indexes [][]connection.Value) {
 		t.Unlisted = c
 		return
 	}
-	t.Columns, t.Info.PrimaryKey = append(t.Columns, c), []string{rowIDColumn}
+	t.Columns = append(t.Columns, c)
+	t.Info.PrimaryKey = []string{rowIDColumn}
 }
 
 // markNullableKeys marks the columns of an ordinary table's primary key that SQLite lets hold NULL:

@@ -88,7 +88,8 @@ func newColumn(sql, typ, collation string) *sqlsource.Column {
 		c.Info.Type = "ANY"
 	}
 	stored, meant := declared(typ)
-	if c.Info.Kind = meant; stored != connection.Null {
+	c.Info.Kind = meant
+	if stored != connection.Null {
 		store(c, stored)
 	}
 	return c
@@ -97,7 +98,10 @@ func newColumn(sql, typ, collation string) *sqlsource.Column {
 // store gives a column the type of a storage class. It may still hold values of the others, which are
 // served as they come but cannot be keys: a cursor could not find its way back to them.
 func store(c *sqlsource.Column, kind connection.Kind) {
-	c.Stored, c.Fit, c.Compare, c.Keyed = kind, sqlsource.FitAny, connection.Compare, true
+	c.Stored = kind
+	c.Fit = sqlsource.FitAny
+	c.Compare = connection.Compare
+	c.Keyed = true
 	c.Lift = func(v connection.Value, key bool) (connection.Value, bool) {
 		switch {
 		case v.Kind() == connection.Float && math.Abs(v.Float()) > 1<<53 && (kind == connection.Int || kind == connection.Decimal):

@@ -67,7 +67,9 @@ func (p *Progress) Add(r Record) {
 	if r.State == Started {
 		p.Started = &r
 	} else {
-		p.Done, p.Started, p.Rows = &r, nil, p.Rows+r.Count
+		p.Done = &r
+		p.Started = nil
+		p.Rows += r.Count
 	}
 }
 
@@ -127,7 +129,8 @@ func (v Value) MarshalText() ([]byte, error) {
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (v *Value) UnmarshalText(written []byte) (err error) {
 	name, text, _ := strings.Cut(string(written), ":")
-	if v.Value = (connection.Value{}); name == "null" {
+	v.Value = (connection.Value{})
+	if name == "null" {
 		return nil
 	}
 	for kind := connection.Bool; kind < connection.List; kind++ {

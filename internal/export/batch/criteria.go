@@ -52,7 +52,8 @@ func (p *Plan) criteria(sort *model.Sort, page bind.Page) Criteria {
 		c["tables of "+t.Name], c["columns of "+t.Name] = sorted(tables), sorted(columns)
 		c["key of "+t.Name] = fmt.Sprint(t.ColumnsAt(t.Key))
 		if r := t.Restrict; r != nil && !p.Unrestricted {
-			if c["restriction of "+t.Name] = strings.Join(r.SQL, "?"); r.Field != nil {
+			c["restriction of "+t.Name] = strings.Join(r.SQL, "?")
+			if r.Field != nil {
 				c["restriction of "+t.Name] = spellSteps(r.Steps) + r.Field.Column().String()
 			}
 		}

@@ -33,7 +33,8 @@ func (p *Plan) chooseFields() error {
 		}
 	}
 	if len(p.Fields) == 0 && !p.Whole {
-		if p.Fields = known; len(members) == 1 {
+		p.Fields = known
+		if len(members) == 1 {
 			p.Fields = known[1:]
 		}
 	}
@@ -52,7 +53,8 @@ func (p *Plan) chooseFields() error {
 		columns, slots := make([]column, len(p.Fields)), []int(nil)
 		for i, name := range p.Fields {
 			if f := m.Type.Field(name); exportable(f) {
-				columns[i], slots = column{f, `"` + name + `":`}, append(slots, f.Slots...)
+				columns[i] = column{f, `"` + name + `":`}
+				slots = append(slots, f.Slots...)
 			} else if name == model.TypeName {
 				columns[i].key = `"` + name + `":`
 			}
@@ -60,7 +62,8 @@ func (p *Plan) chooseFields() error {
 		for slot := 0; p.Whole && slot < len(m.Type.Columns); slot++ {
 			slots = append(slots, slot)
 		}
-		p.columns, p.slots = append(p.columns, columns), append(p.slots, slots)
+		p.columns = append(p.columns, columns)
+		p.slots = append(p.slots, slots)
 	}
 	return nil
 }
@@ -79,7 +82,8 @@ func (p *Plan) Show(e connection.Edge, i int) (v connection.Value, err error) {
 		return connection.TextValue(p.IDs.Encode(part.ID(e.Row))), nil
 	}
 	s, typ := c.field.Scalar, c.field.Definition.Type
-	switch v = e.Row[part.Cells[c.field.Slots[0]]]; {
+	v = e.Row[part.Cells[c.field.Slots[0]]]
+	switch {
 	case scalar.IsNull(v) && typ.NonNull:
 		err = scalar.ErrNull
 	case scalar.IsNull(v):
@@ -108,7 +112,8 @@ func (p *Plan) AppendJSON(b []byte, e connection.Edge) (_ []byte, err error) {
 		if len(b) > start+1 {
 			b = append(b, ',')
 		}
-		switch b = append(b, c.key...); {
+		b = append(b, c.key...)
+		switch {
 		case c.field == nil:
 			b = scalar.AppendString(b, part.Type.Name)
 		case c.field.Role == model.GlobalID:

@@ -67,10 +67,12 @@ func (j *Journal) Load() error {
 		if err != nil {
 			return fmt.Errorf("cannot read the checkpoint: %w", err)
 		}
-		if number++; !j.accept(line) {
+		number++
+		if !j.accept(line) {
 			return fmt.Errorf("%w: line %d of the checkpoint %s is damaged", ErrNoResume, number, j.file.Name())
 		}
-		if j.size += int64(len(line)); j.Header.Version != Version {
+		j.size += int64(len(line))
+		if j.Header.Version != Version {
 			break // Plan.Matches says so
 		}
 	}
@@ -99,7 +101,9 @@ func (j *Journal) accept(line []byte) bool {
 
 // Clear forgets the run.
 func (j *Journal) Clear() error {
-	j.Header, j.Progress, j.size = nil, Progress{}, 0
+	j.Header = nil
+	j.Progress = Progress{}
+	j.size = 0
 	return errors.Join(j.file.Truncate(0), j.file.Sync())
 }
 

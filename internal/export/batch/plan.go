@@ -91,7 +91,8 @@ func Connection(schema *model.Schema, name string) (*model.Field, error) {
 // New checks a request. Close the plan to end its snapshots.
 func New(ctx context.Context, r Request) (*Plan, error) {
 	p, f := &Plan{Request: r}, r.Field
-	if p.Size = cmp.Or(p.Size, DefaultSize); p.Size < 1 || p.Size > MaxSize {
+	p.Size = cmp.Or(p.Size, DefaultSize)
+	if p.Size < 1 || p.Size > MaxSize {
 		return nil, fmt.Errorf("the batch size is %d; give one from 1 to %d", p.Size, MaxSize)
 	}
 	if p.IDs == nil {

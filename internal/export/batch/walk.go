@@ -51,7 +51,8 @@ func (g *gatherer) add(e connection.Edge) {
 	for _, v := range e.Row {
 		g.packed = v.Pack(g.packed)
 	}
-	if g.count, g.bytes = g.count+1, g.bytes+len(g.packed)-start+unpacked*len(e.Row); len(g.packed) > 8<<10 {
+	g.count, g.bytes = g.count+1, g.bytes+len(g.packed)-start+unpacked*len(e.Row)
+	if len(g.packed) > 8<<10 {
 		g.flush()
 	}
 }
@@ -67,9 +68,13 @@ func (g *gatherer) take(r Record) *Batch {
 		g.hash.Reset()
 	}
 	g.flush()
-	r.State, r.Count, r.Fingerprint = Started, g.count, fmt.Sprintf("%016x", g.hash.Sum64())
+	r.State = Started
+	r.Count = g.count
+	r.Fingerprint = fmt.Sprintf("%016x", g.hash.Sum64())
 	b := &Batch{Record: r, Rows: g.rows}
-	g.rows, g.count, g.bytes = make([]connection.Edge, 0, len(g.rows)), 0, 0
+	g.rows = make([]connection.Edge, 0, len(g.rows))
+	g.count = 0
+	g.bytes = 0
 	return b
 }
 
@@ -138,8 +143,10 @@ func (p *Plan) gather(ctx context.Context, h *Header, at Progress, out chan<- *B
 			return err
 		}
 		g.rows = append(g.rows, e)
-		if g.add(e); g.count == p.Size || g.bytes >= maxBytes {
-			if send(); ctx.Err() != nil {
+		g.add(e)
+		if g.count == p.Size || g.bytes >= maxBytes {
+			send()
+			if ctx.Err() != nil {
 				return ctx.Err()
 			}
 		}

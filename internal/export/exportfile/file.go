@@ -76,7 +76,8 @@ func (f File) Write(ctx context.Context, restart bool, observer batch.Observer) 
 	if err != nil {
 		return err
 	}
-	if observer.Begin(j.Header, j.Progress); j.Progress.Finished {
+	observer.Begin(j.Header, j.Progress)
+	if j.Progress.Finished {
 		return nil
 	}
 	return f.fill(ctx, j, observer)

@@ -77,7 +77,8 @@ func appendCell(b []byte, v connection.Value) []byte {
 		return b
 	}
 	text := strings.ReplaceAll(strings.ToValidUTF8(string(cell), "\uFFFD"), `"`, `""`)
-	if b = append(b[:start], '"'); formula {
+	b = append(b[:start], '"')
+	if formula {
 		b = append(b, '\'')
 	}
 	return append(append(b, text...), '"')

@@ -190,10 +190,13 @@ func indexKeys(fronts []string, sort *model.Sort) string {
 		if key.Descending {
 			text += " DESC"
 		}
-		if key.NullsFirst != key.Descending {
-			text += map[bool]string{true: " NULLS FIRST", false: " NULLS LAST"}[key.NullsFirst]
+		if key.NullsFirst && !key.Descending {
+			text += " NULLS FIRST"
+		} else if !key.NullsFirst && key.Descending {
+			text += " NULLS LAST"
 		}
-		names, keys = append(names, key.Column.Name), append(keys, text)
+		names = append(names, key.Column.Name)
+		keys = append(keys, text)
 	}
 	return strings.Join(keys, ", ")
 }

@@ -51,7 +51,8 @@ func (w *rowWriter) add(e connection.Edge) error {
 	w.rank = appendRank(w.rank[:0], part.Values(e.Row, part.Type.Key))
 	b := hex.AppendEncode(append(append(w.text, w.labels[e.Part]...), "\t\\\\x"...), w.rank)
 	for i, cell := range w.cells[e.Part] {
-		if b = append(b, '\t'); cell < 0 || e.Row[cell].IsNull() {
+		b = append(b, '\t')
+		if cell < 0 || e.Row[cell].IsNull() {
 			b = append(b, `\N`...)
 			continue
 		}

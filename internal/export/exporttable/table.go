@@ -108,7 +108,11 @@ func (t *Table) locate(ctx context.Context, name string) error {
 		return fmt.Errorf("the table's name has %d bytes; give it from 1 to %d", len(bare), maxName-len(nextSuffix))
 	}
 	in := func(name string) string { return pgx.Identifier{schema, name}.Sanitize() }
-	t.name, t.table, t.next, t.runs, t.batches = bare, in(bare), in(bare+nextSuffix), in("riffle_runs"), in("riffle_batches")
+	t.name = bare
+	t.table = in(bare)
+	t.next = in(bare + nextSuffix)
+	t.runs = in("riffle_runs")
+	t.batches = in("riffle_batches")
 	return nil
 }
 

@@ -89,7 +89,8 @@ func clash(a, b *model.Field) bool {
 func (t *Table) add(name string, h Held) {
 	i := slices.IndexFunc(t.Columns, func(c *Column) bool { return c.Name == name })
 	if i < 0 {
-		i, t.Columns = len(t.Columns), append(t.Columns, &Column{Name: name})
+		i = len(t.Columns)
+		t.Columns = append(t.Columns, &Column{Name: name})
 	}
 	t.Columns[i].Holds = append(t.Columns[i].Holds, h)
 	if key := (typeColumn{h.Type.Name, h.Type.Columns[h.Slot]}); t.names[key] == "" {

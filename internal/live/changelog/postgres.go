@@ -169,7 +169,8 @@ func (s snapshot) open(gaps []Gap) []Gap {
 	var open []Gap
 	for _, gap := range gaps {
 		if s.standby {
-			if gap.From = max(gap.From, s.xmin); gap.From <= gap.To {
+			gap.From = max(gap.From, s.xmin)
+			if gap.From <= gap.To {
 				open = append(open, gap)
 			}
 			continue

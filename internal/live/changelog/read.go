@@ -95,7 +95,8 @@ func (l *Log) fill(ctx context.Context, batch *Batch, status *Status, from *Posi
 // advance adds entries to a batch, and sets its next position.
 func (l *Log) advance(ctx context.Context, batch *Batch, status *Status, from *Position, h head, entries []entry, limit int) error {
 	readUpTo := int64(math.MaxInt64)
-	if batch.Behind = len(entries) == limit; batch.Behind {
+	batch.Behind = len(entries) == limit
+	if batch.Behind {
 		// The last number may have more entries, as all of a PostgreSQL transaction's share one.
 		if whole := below(entries, entries[limit-1].seq); len(whole) > 0 {
 			entries = whole

@@ -169,7 +169,8 @@ func (g gatherer) addEntering(t *table, tests connection.Predicate) {
 		if len(combinations)*len(c.Values) > maxChoices {
 			continue
 		}
-		s.columns, s.token = append(s.columns, c.Column), s.token.and(c.Column.String())
+		s.columns = append(s.columns, c.Column)
+		s.token = s.token.and(c.Column.String())
 		var longer [][]connection.Value
 		for _, start := range combinations {
 			for _, v := range c.Values {

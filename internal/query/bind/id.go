@@ -22,7 +22,8 @@ func (b *Binder) Row(text string) (*model.Type, connection.Parent, error) {
 	row := connection.Parent{Shard: id.Shard, Equal: make([]connection.Value, len(id.Key))}
 	for i, v := range id.Key {
 		var fits bool
-		if row.Equal[i], fits = v.Convert(t.Columns[t.Key[i]].Kind); !fits {
+		row.Equal[i], fits = v.Convert(t.Columns[t.Key[i]].Kind)
+		if !fits {
 			return nil, connection.Parent{}, nil
 		}
 	}
@@ -79,7 +80,8 @@ func (b *Binder) entityKey(t *model.Type, key model.EntityKey, fields map[string
 		if of != t {
 			id.Equal = make([]connection.Value, len(t.Key))
 		}
-		row.Equal, row.Shard = append(row.Equal, id.Equal...), id.Shard
+		row.Equal = append(row.Equal, id.Equal...)
+		row.Shard = id.Shard
 	}
 	return row, true, nil
 }

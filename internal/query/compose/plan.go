@@ -54,14 +54,19 @@ func (e expander) linksOf(q *connection.Query) ([]*connection.Link, error) {
 	links := make([]*connection.Link, len(branches))
 	for i, b := range branches {
 		link := *q.Through
-		link.Where, link.SQL, link.Filter = b.where, b.sql, nil
+		link.Where = b.where
+		link.SQL = b.sql
+		link.Filter = nil
 		links[i] = &link
 	}
 	return links, err
 }
 
 func newPlainQuery(q connection.Query, link *connection.Link, b branch) plainQuery {
-	q.Where, q.SQL, q.Filter, q.Through = b.where, b.sql, nil, link
+	q.Where = b.where
+	q.SQL = b.sql
+	q.Filter = nil
+	q.Through = link
 	plain := plainQuery{query: &q, lastTested: -1}
 	if len(b.residual) == 0 {
 		return plain

@@ -66,9 +66,13 @@ func (c *capacity) slowAfter() time.Duration { return max(leastSlow, slowFactor*
 func (c *capacity) answered(now time.Time, took time.Duration, running int) {
 	switch {
 	case c.periodBegan.IsZero():
-		c.quickestBefore, c.quickest, c.periodBegan = took, took, now
+		c.quickestBefore = took
+		c.quickest = took
+		c.periodBegan = now
 	case now.Sub(c.periodBegan) >= roundTripMemory:
-		c.quickestBefore, c.quickest, c.periodBegan = c.quickest, took, now
+		c.quickestBefore = c.quickest
+		c.quickest = took
+		c.periodBegan = now
 	default:
 		c.quickest = min(c.quickest, took)
 	}

@@ -18,7 +18,9 @@ const headStart = 16
 
 func (s *scheduler) enqueue(t *turn, patience time.Duration, now time.Time) {
 	request, caller := t.request, t.request.caller
-	t.queued, t.patience, t.decided = now, patience, make(chan struct{})
+	t.queued = now
+	t.patience = patience
+	t.decided = make(chan struct{})
 	t.place = request.waiting.PushBack(t)
 	if request.place == nil {
 		request.place = caller.waiting.PushBack(request)

@@ -112,7 +112,8 @@ func (s *schema) enum(t *table, c *column, known map[string]*enum) *enum {
 			e.labels = append(slices.Clone(e.labels), "")
 			e.values = append(e.values, taken.take(words.upper, words{"empty"}))
 		}
-		known[id], s.enums = e, append(s.enums, e)
+		known[id] = e
+		s.enums = append(s.enums, e)
 	}
 	return known[id]
 }

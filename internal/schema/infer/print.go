@@ -30,7 +30,8 @@ func (p *printer) description(indent, text string) {
 		}
 		return r
 	}
-	if text = strings.TrimSpace(strings.Map(printable, text)); text != "" {
+	text = strings.TrimSpace(strings.Map(printable, text))
+	if text != "" {
 		p.line("%s%s", indent, quote(text))
 	}
 }

@@ -26,8 +26,10 @@ type relation struct {
 
 // resolve returns nothing if the source does not show both ends of a foreign key.
 func (t *table) resolve(key connection.ForeignKey) (from []*column, parent *table, to []*column) {
-	if parent = t.siblings[key.Table]; parent != nil {
-		if from, to = t.named(key.Columns), parent.named(key.To); from != nil && len(from) == len(to) {
+	parent = t.siblings[key.Table]
+	if parent != nil {
+		from, to = t.named(key.Columns), parent.named(key.To)
+		if from != nil && len(from) == len(to) {
 			return from, parent, to
 		}
 	}
@@ -78,7 +80,8 @@ func (t *table) references() []*reference {
 			r.from, r.to = mapped(r.parent.key, func(c *column) *column { return r.from[slices.Index(r.to, c)] }), r.parent.key
 		}
 		twin := func(o *reference) bool { return slices.Equal(o.from, r.from) && slices.Equal(o.to, r.to) }
-		if r.role = r.findRole(); !slices.ContainsFunc(references, twin) {
+		r.role = r.findRole()
+		if !slices.ContainsFunc(references, twin) {
 			references = append(references, r)
 		}
 	}

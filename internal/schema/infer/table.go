@@ -55,7 +55,8 @@ func newTable(source Source, info *connection.Table, siblings map[string]*table)
 	for _, described := range info.Columns {
 		c := &column{ColumnInfo: described}
 		c.foreign = slices.ContainsFunc(info.ForeignKeys, func(k connection.ForeignKey) bool { return slices.Contains(k.Columns, c.Name) })
-		t.columns, t.byName[c.Name] = append(t.columns, c), c
+		t.columns = append(t.columns, c)
+		t.byName[c.Name] = c
 	}
 	return t
 }

@@ -40,7 +40,8 @@ func (s *Schema) Add(t *Type) {
 	if s.byName == nil {
 		s.byName = map[string]*Type{}
 	}
-	s.Types, s.byName[t.Name] = append(s.Types, t), t
+	s.Types = append(s.Types, t)
+	s.byName[t.Name] = t
 }
 
 // Type returns the type of that name, or nil.
@@ -73,7 +74,9 @@ func (t *Type) Add(f *Field) {
 	if t.byName == nil {
 		t.byName = map[string]*Field{}
 	}
-	f.Owner, t.Fields, t.byName[f.Name] = t, append(t.Fields, f), f
+	f.Owner = t
+	t.Fields = append(t.Fields, f)
+	t.byName[f.Name] = f
 }
 
 // Field returns the field of that name, or nil.

@@ -57,7 +57,8 @@ func many[T any](field *[]T, parse func(string) (T, error)) value {
 func commaSeparated(s string) []string {
 	var parts []string
 	for part := range strings.SplitSeq(s, ",") {
-		if part = strings.TrimSpace(part); part != "" {
+		part = strings.TrimSpace(part)
+		if part != "" {
 			parts = append(parts, part)
 		}
 	}
@@ -90,7 +91,8 @@ func toggle(field *bool) value {
 
 func choice(field *string, options ...string) value {
 	return one(field, func(s string) (string, error) {
-		if s = strings.ToLower(s); !slices.Contains(options, s) {
+		s = strings.ToLower(s)
+		if !slices.Contains(options, s) {
 			return "", fmt.Errorf("must be one of: %s", strings.Join(options, ", "))
 		}
 		return s, nil

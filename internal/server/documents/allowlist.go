@@ -63,7 +63,8 @@ func (s *Store) allow(list *allowList, id, text string) error {
 		}
 		return errors.New(errs[0].Message)
 	}
-	if id = strings.TrimPrefix(id, "sha256:"); id != "" {
+	id = strings.TrimPrefix(id, "sha256:")
+	if id != "" {
 		if other, taken := list.byID[id]; taken && other != text {
 			return errors.New("another file gives this ID to a different operation")
 		}

@@ -35,7 +35,9 @@ func (c *checker) collect(sets []ast.SelectionSet) []group {
 			case *ast.Field:
 				i, ok := index[s.Alias]
 				if !ok {
-					i, index[s.Alias], groups = len(groups), len(groups), append(groups, nil)
+					i = len(groups)
+					index[s.Alias] = len(groups)
+					groups = append(groups, nil)
 				}
 				groups[i] = append(groups[i], s)
 			case *ast.InlineFragment:

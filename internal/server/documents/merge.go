@@ -59,7 +59,8 @@ func (c *checker) sameFields(sets []ast.SelectionSet) *gqlerror.Error {
 	for _, whole := range c.collect(sets) {
 		for _, g := range whole.byObjectType() {
 			// A field on an interface is checked again for each object type, which can compound.
-			if c.steps += len(g); c.steps > c.maxWork() {
+			c.steps += len(g)
+			if c.steps > c.maxWork() {
 				return tooTangled()
 			}
 			for _, field := range g[1:] {
@@ -90,7 +91,8 @@ func (g group) byObjectType() []group {
 		}
 		i := slices.IndexFunc(parts, func(part group) bool { return part[0].ObjectDefinition == field.ObjectDefinition })
 		if i < 0 {
-			i, parts = len(parts), append(parts, nil)
+			i = len(parts)
+			parts = append(parts, nil)
 		}
 		parts[i] = append(parts[i], field)
 	}

@@ -41,7 +41,8 @@ func (s *Store) scan(source *ast.Source) (scanResult, *gqlerror.Error) {
 		default:
 			result.longest = max(result.longest, len(token.Value))
 		}
-		switch result.tokens++; {
+		result.tokens++
+		switch {
 		case result.tokens > s.limits.MaxTokens:
 			return result, tooCostly("the document has more than %d tokens (max-tokens); split it, or move values into variables", s.limits.MaxTokens)
 		case nesting > s.maxNesting():

@@ -63,7 +63,8 @@ func (s *Store) validate(doc *ast.QueryDocument, scanned scanResult) (errs gqler
 		}) {
 			errs = append(errs, err)
 		}
-		if found++; found >= s.limits.MaxErrors {
+		found++
+		if found >= s.limits.MaxErrors {
 			panic(enough{})
 		}
 	}

@@ -133,7 +133,8 @@ func (t *transport) answer(ctx context.Context, w http.ResponseWriter, r *http.R
 	body, account := buffer.Get(), budget.From(ctx)
 	defer buffer.Put(body)
 	if r.Method == http.MethodPost {
-		if answer = readBody(w, r, body, t.Config.Limits.MaxBody, account); answer != nil {
+		answer = readBody(w, r, body, t.Config.Limits.MaxBody, account)
+		if answer != nil {
 			return answer
 		}
 	}

@@ -14,7 +14,9 @@ import (
 func Launch(t testing.TB, words []string) func(pattern string) string {
 	var output testkit.Output
 	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &output, &output, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Stdout = &output
+	cmd.Stderr = &output
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	Must(t, cmd.Start())
 	ended := make(chan struct{})
 	go func() {

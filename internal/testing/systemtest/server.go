@@ -98,7 +98,9 @@ func launch(t testing.TB, options Options) *Server {
 	}
 	s := &Server{log: &testkit.Output{}, ended: make(chan struct{})}
 	cmd := exec.Command(options.Program, append(args, options.Flags...)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, s.log, s.log
+	cmd.Dir = dir
+	cmd.Stdout = s.log
+	cmd.Stderr = s.log
 	// The developer's own RIFFLE_ and OTEL_ variables stay out. The race detector would pause before exit.
 	cmd.Env = append([]string{asCommand + "=1", "RIFFLE_CURSOR_KEYS=" + Key, "GORACE=atexit_sleep_ms=0"}, options.Env...)
 	Must(t, cmd.Start())

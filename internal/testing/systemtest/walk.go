@@ -58,7 +58,8 @@ func (w *Walk) take(page *Page) error {
 	if w.place == nil {
 		w.place, w.last = make(map[string]int, len(w.Want)), -1
 		for i, name := range w.Want {
-			if w.place[name] = i; w.Backward {
+			w.place[name] = i
+			if w.Backward {
 				w.place[name] = len(w.Want) - 1 - i
 			}
 		}
@@ -87,7 +88,8 @@ func (w *Walk) take(page *Page) error {
 		delete(w.place, name)
 		w.last, w.cursor = place, edge.Cursor
 	}
-	if w.Done = !more; w.Done && len(w.place) > 0 {
+	w.Done = !more
+	if w.Done && len(w.place) > 0 {
 		return fmt.Errorf("%d of %d rows were lost", len(w.place), len(w.Want))
 	}
 	return nil

@@ -41,7 +41,8 @@ func Table(name, columns string, key int, rows ...[]any) memory.Table {
 		if strings.HasPrefix(kind, "[]") {
 			info.Kind, info.Item = connection.List, info.Kind
 		}
-		if table.Columns = append(table.Columns, info); i < key {
+		table.Columns = append(table.Columns, info)
+		if i < key {
 			table.PrimaryKey = append(table.PrimaryKey, name)
 		}
 	}

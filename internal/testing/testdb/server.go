@@ -87,7 +87,9 @@ func (s *server) spawn(command []string) error {
 	}
 	defer log.Close()
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, log, log
+	cmd.Dir = s.dir
+	cmd.Stdout = log
+	cmd.Stderr = log
 	// The developer's own PGHOST, MYSQL_HOME and so on must not reach the server.
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir, "LC_ALL=C", "TZ=UTC"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.owner, Setpgid: true}

@@ -42,7 +42,8 @@ func Load(t testing.TB, db *testdb.DB, tables ...memory.Table) {
 			if !c.Nullable {
 				part += " NOT NULL"
 			}
-			parts, names = append(parts, part), append(names, identifier(db, c.Name))
+			parts = append(parts, part)
+			names = append(names, identifier(db, c.Name))
 		}
 		for _, name := range table.PrimaryKey {
 			key = append(key, identifier(db, name))

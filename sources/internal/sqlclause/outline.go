@@ -119,7 +119,7 @@ func Split(syntax Syntax, text []string) [][]string {
 		case "AND", "":
 			o := outline(syntax, nodes[start:end])
 			useful = useful || o.Subquery || o.Equated.Column != ""
-			parts = append(parts, print(nodes[start:end]).Text)
+			parts = append(parts, clauseOf(nodes[start:end]).Text)
 			start = end + 1
 		default:
 			return whole

@@ -105,7 +105,9 @@ func parse(syntax Syntax, texts []string) []*node {
 		case len(open) > 1 && n.is(closers[inner.word]):
 			inner.closing, open = n.source, open[:len(open)-1]
 		case closers[n.word] != "":
-			n.kind, inner.items, open = group, append(inner.items, n), append(open, n)
+			n.kind = group
+			inner.items = append(inner.items, n)
+			open = append(open, n)
 		default:
 			inner.items = append(inner.items, n)
 		}
@@ -131,8 +133,8 @@ func parse(syntax Syntax, texts []string) []*node {
 	return open[0].items
 }
 
-// print is the reverse of parse, but for any space or comment at the very end.
-func print(nodes []*node) Clause {
+// clauseOf is the reverse of parse, but for any space or comment at the very end.
+func clauseOf(nodes []*node) Clause {
 	var clause Clause
 	var sql strings.Builder
 	var write func([]*node)
@@ -140,7 +142,8 @@ func print(nodes []*node) Clause {
 		for _, n := range nodes {
 			sql.WriteString(n.source)
 			if n.kind == gap {
-				clause.Text, clause.Gaps = append(clause.Text, sql.String()), append(clause.Gaps, n.gap)
+				clause.Text = append(clause.Text, sql.String())
+				clause.Gaps = append(clause.Gaps, n.gap)
 				sql.Reset()
 			}
 			write(n.items)
@@ -154,7 +157,7 @@ func print(nodes []*node) Clause {
 
 // spell returns the SQL of some nodes, with NULL in their gaps.
 func spell(nodes []*node) string {
-	return strings.TrimSpace(strings.Join(print(nodes).Text, " NULL "))
+	return strings.TrimSpace(strings.Join(clauseOf(nodes).Text, " NULL "))
 }
 
 // term is the nodes between two separators, such as AND or a comma.
@@ -193,7 +196,8 @@ func split(nodes []*node, words ...string) [][]*node {
 	start := 0
 	for i, n := range nodes {
 		if n.is(words...) {
-			pieces, start = append(pieces, nodes[start:i]), i+1
+			pieces = append(pieces, nodes[start:i])
+			start = i + 1
 		}
 	}
 	return append(pieces, nodes[start:])

@@ -14,7 +14,7 @@ type From struct {
 // "seen(t)", "SELECT a FROM t WHERE a > 1" becomes "SELECT a FROM t WHERE seen(t) AND a > 1".
 // A table whose condition is empty is left alone. The conditions must always hold, since an OR may follow.
 func Prepend(syntax Syntax, statement string, condition func(From) string) string {
-	return print(prepend(parse(syntax, []string{statement}), condition)).Text[0]
+	return clauseOf(prepend(parse(syntax, []string{statement}), condition)).Text[0]
 }
 
 var (

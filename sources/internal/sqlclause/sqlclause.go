@@ -99,7 +99,7 @@ func read(syntax Syntax, text []string, isExpression bool) Clause {
 	if syntax == MySQL {
 		dropTextCasts(nodes)
 	}
-	clause := print(nodes)
+	clause := clauseOf(nodes)
 	clause.Outline, clause.Expression = whole, isExpression
 	return clause
 }

@@ -128,7 +128,8 @@ func (e expression) markPredicate() {
 		e.with(nodes).markOperators()
 	}
 	left, operator, right := e.sides()
-	switch operator = strings.TrimPrefix(operator, "NOT "); {
+	operator = strings.TrimPrefix(operator, "NOT ")
+	switch {
 	case operator == "":
 	case operator == "IN" && right.listItems() != nil:
 		for _, nodes := range right.listItems() {
@@ -228,7 +229,9 @@ func (e expression) distribute() {
 		operands = right.listItems()
 		operators = slices.Repeat([]string{"="}, len(operands))
 	case positive == "BETWEEN":
-		operands, operators, joiner = split(right.nodes, "AND"), []string{">=", "<="}, "AND"
+		operands = split(right.nodes, "AND")
+		operators = []string{">=", "<="}
+		joiner = "AND"
 	}
 	isGap := func(nodes []*node) bool { return e.with(nodes).isGap() } // which may stand for a list
 	if len(operands) < 2 || len(operands) != len(operators) || slices.ContainsFunc(operands, isGap) {
