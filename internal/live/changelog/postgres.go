@@ -68,8 +68,16 @@ func (d postgres) install(ctx context.Context, db *rawsql.Database, tables []*ta
 	return fill(postgresLog, "now", d.names().now, "keep", fmt.Sprint(keepSeconds), "user", user[0][0].String(), "triggers", triggers.String()), nil
 }
 
-func (postgres) uninstall(context.Context, *rawsql.Database) (string, error) {
-	return "-- The triggers go with their functions.\nDROP SCHEMA IF EXISTS riffle_log CASCADE;\n", nil
+// uninstall frees the tables one at a time, and the log last. Locking them all at once could deadlock with a writer.
+func (postgres) uninstall(ctx context.Context, db *rawsql.Database) (string, error) {
+	functions, err := db.Query(ctx, `SELECT quote_ident(proname) FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
+		WHERE nspname = 'riffle_log' AND prorettype = 'trigger'::regtype ORDER BY 1`)
+	var script strings.Builder
+	script.WriteString("-- The triggers go with their functions.\n")
+	for _, row := range functions {
+		fmt.Fprintf(&script, "BEGIN; DROP FUNCTION IF EXISTS riffle_log.%s() CASCADE; COMMIT;\n", row[0].String())
+	}
+	return script.String() + "DROP SCHEMA IF EXISTS riffle_log CASCADE;\n", err
 }
 
 func (postgres) installed(ctx context.Context, db *rawsql.Database) (bool, error) {

@@ -277,7 +277,11 @@ func TestPruning(t *testing.T) {
 			t.Error("old entries draw no warning")
 		}
 		current.limit = 100_000
-		current.read()
+		// The open transactions of other tests are gaps, and a reader has not kept up if pruning passes one of its gaps.
+		testkit.Poll{Limit: time.Minute}.Until(t, "the reader has no gaps", func() bool {
+			current.read()
+			return db.Engine != "postgres" || len(current.at.Gaps) == 0
+		})
 		next := 20_000
 		// On PostgreSQL, the open transactions of other tests hold pruning back.
 		testkit.Poll{Limit: time.Minute}.Until(t, "the old entries are gone", func() bool {

@@ -2,16 +2,21 @@ BEGIN;
 SET LOCAL client_min_messages = warning;
 CREATE SCHEMA IF NOT EXISTS riffle_log;
 CREATE TABLE IF NOT EXISTS riffle_log.settings (format integer PRIMARY KEY, keep_seconds bigint NOT NULL);
-CREATE TABLE IF NOT EXISTS riffle_log.changes (
-  seq bigint NOT NULL DEFAULT pg_current_xact_id()::text::bigint,
-  written bigint NOT NULL DEFAULT {now},
-  table_name text NOT NULL,
-  row_key text,
-  is_new smallint NOT NULL
-);
-CREATE INDEX IF NOT EXISTS changes_seq ON riffle_log.changes (seq);
--- A publication of all tables would otherwise make pruning fail.
-ALTER TABLE riffle_log.changes REPLICA IDENTITY FULL;
+-- A log that is in use must not be locked, and even CREATE INDEX IF NOT EXISTS would lock it.
+DO $riffle$ BEGIN
+  IF to_regclass('riffle_log.changes') IS NULL THEN
+    CREATE TABLE riffle_log.changes (
+      seq bigint NOT NULL DEFAULT pg_current_xact_id()::text::bigint,
+      written bigint NOT NULL DEFAULT {now},
+      table_name text NOT NULL,
+      row_key text,
+      is_new smallint NOT NULL
+    );
+    CREATE INDEX changes_seq ON riffle_log.changes (seq);
+    -- A publication of all tables would otherwise make pruning fail.
+    ALTER TABLE riffle_log.changes REPLICA IDENTITY FULL;
+  END IF;
+END $riffle$;
 INSERT INTO riffle_log.settings VALUES ({format}, {keep}) ON CONFLICT (format) DO UPDATE SET keep_seconds = excluded.keep_seconds;
 
 -- Entries from the future were restored from another server's dump.
@@ -35,8 +40,10 @@ BEGIN
     END IF;
   END IF;
 END $riffle$;
-{triggers}
 REVOKE ALL ON ALL FUNCTIONS IN SCHEMA riffle_log FROM PUBLIC;
 GRANT USAGE ON SCHEMA riffle_log TO {user};
 GRANT SELECT ON riffle_log.changes, riffle_log.settings TO {user};
 COMMIT;
+
+-- Each table has a transaction of its own. One that held two tables could deadlock with a writer.
+{triggers}

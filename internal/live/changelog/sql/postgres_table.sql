@@ -1,4 +1,6 @@
 
+BEGIN;
+SET LOCAL client_min_messages = warning;
 CREATE OR REPLACE FUNCTION riffle_log.log_{name}() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $riffle$
 DECLARE
@@ -23,8 +25,10 @@ BEGIN
   END IF;
   RETURN NULL;
 END $riffle$;
+REVOKE ALL ON FUNCTION riffle_log.log_{name}() FROM PUBLIC;
 DROP TRIGGER IF EXISTS riffle_log_rows ON {table};
 DROP TRIGGER IF EXISTS riffle_log_truncate ON {table};
 CREATE TRIGGER riffle_log_rows AFTER INSERT OR UPDATE OR DELETE ON {table} FOR EACH ROW EXECUTE FUNCTION riffle_log.log_{name}();
 CREATE TRIGGER riffle_log_truncate AFTER TRUNCATE ON {table} EXECUTE FUNCTION riffle_log.log_{name}();
 ALTER TABLE {table} ENABLE ALWAYS TRIGGER riffle_log_rows, ENABLE ALWAYS TRIGGER riffle_log_truncate;
+COMMIT;
