@@ -24,6 +24,9 @@ const (
 	manyPages = 100
 	// memory is how long fired tokens are kept for the pages that were being read at the time.
 	memory = 5 * time.Second
+	// A page waits for a token for each row that it holds, and a token takes up to 70 bytes. Once all pages together
+	// have maxTokens, one that wants more than fewTokens is polled instead.
+	maxTokens, fewTokens = 500_000, 64
 )
 
 // Watcher is a [live.Watcher]. It reads a log only while a page depends on its source.
@@ -37,7 +40,9 @@ type Watcher struct {
 	mu      sync.Mutex
 	pages   map[*live.Page]*interests
 	waiting map[token][]*live.Page
-	recent  []firing
+	// tokens counts those of all pages.
+	tokens int
+	recent []firing
 	// forgotten is the time of the latest firing that is no longer among the recent.
 	forgotten time.Time
 }
@@ -71,6 +76,9 @@ func (w *Watcher) Watch(p *live.Page, read *live.Footprint, poll time.Time) time
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := w.interestsOf(read)
+	if !w.hasRoom(p, now) {
+		now = &interests{polled: true}
+	}
 	w.replace(p, now)
 	exact, suspected := w.missed(now, read.Began)
 	switch {
@@ -83,6 +91,15 @@ func (w *Watcher) Watch(p *live.Page, read *live.Footprint, poll time.Time) time
 		return due
 	}
 	return poll
+}
+
+// hasRoom reports whether a page may have some interests in place of its present ones.
+func (w *Watcher) hasRoom(p *live.Page, now *interests) bool {
+	others := w.tokens
+	if before := w.pages[p]; before != nil {
+		others -= len(before.tokens)
+	}
+	return len(now.tokens) <= fewTokens || others+len(now.tokens) <= maxTokens
 }
 
 // recheckAfter spreads the pages over the second half of the time, so that a page that is woken never waits
@@ -108,6 +125,7 @@ func (w *Watcher) replace(p *live.Page, now *interests) {
 		before = new(interests)
 	}
 	w.pages[p] = now
+	w.tokens += len(now.tokens) - len(before.tokens)
 	for _, t := range now.tokens {
 		if !before.has(t) {
 			w.waiting[t] = append(w.waiting[t], p)
