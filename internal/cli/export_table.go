@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/riffle-graphql/riffle/internal/export/batch"
@@ -67,6 +68,14 @@ func (e *exporter) followInto(ctx context.Context, table *exporttable.Table, los
 			fmt.Fprintf(e.log, "%s Added %s, updated %d, and removed %d.\n", now, counted(int(round.Added), "row"), round.Updated, round.Removed)
 		case round.Added > 0:
 			fmt.Fprintf(e.log, "%s Added %s.\n", now, counted(int(round.Added), "row"))
+		}
+		if err == nil {
+			for _, caveat := range round.Caveats {
+				if !slices.Contains(caveats, caveat) {
+					fmt.Fprintln(e.log, now, caveat)
+				}
+			}
+			caveats = round.Caveats
 		}
 		if err == nil && round.Behind {
 			continue

@@ -16,6 +16,8 @@ type Round struct {
 	Added, Updated, Removed int64
 	// Behind is true if a change log has more to be read at once.
 	Behind bool
+	// Caveats is as from [Table.StartFollowing], for the triggers as they are now.
+	Caveats []string
 }
 
 // StartFollowing claims the table for [Table.Follow], and builds it if there is none or with restart.
@@ -64,7 +66,7 @@ func (t *Table) followable(ctx context.Context) (caveats []string, _ error) {
 			return nil, fmt.Errorf("following needs a field that only grows, and %s has no key of one integer in a database; "+
 				"name such a field with @paginate(pin: …) on %s, install riffle triggers, or give --repair", t.plan.Layout.Parts[i].Type.Name, t.plan.Field.Path())
 		}
-		if caveat := t.caveat(table, status, marked); caveat != "" {
+		if caveat := t.caveat(i, status, marked); caveat != "" {
 			caveats = append(caveats, caveat)
 		}
 	}
@@ -131,6 +133,11 @@ func (t *Table) catchUp(ctx context.Context, tx pgx.Tx, table string, r *run) (R
 		r.header.Compared = time.Now()
 	}
 	round.Behind = logs.behind
+	for i, table := range p.Tables() {
+		if caveat := t.caveat(i, logs.statusOf(table), high[i].Column != ""); caveat != "" {
+			round.Caveats = append(round.Caveats, caveat)
+		}
+	}
 	return round, err
 }
 

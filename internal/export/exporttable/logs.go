@@ -3,6 +3,7 @@ package exporttable
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/export/batch"
@@ -109,8 +110,9 @@ func (l *logs) changesOf(p *batch.Plan, parts []int) changes {
 	return found
 }
 
-// caveat says which changes to a table following will not see at once, or is empty.
-func (t *Table) caveat(table model.Table, status changelog.TableStatus, marked bool) string {
+// caveat says which changes to a part's table following will not see at once, or is empty.
+func (t *Table) caveat(part int, status changelog.TableStatus, marked bool) string {
+	table := t.plan.Tables()[part]
 	waitFor := "a rebuild; see riffle triggers and --repair"
 	if t.Repair > 0 {
 		waitFor = "the next repair"
@@ -118,6 +120,9 @@ func (t *Table) caveat(table model.Table, status changelog.TableStatus, marked b
 	name := table.Source + "." + table.Name
 	switch {
 	case status.Coverage == changelog.Whole:
+		if sql := t.sqlBeyondItsRow(part); sql != "" {
+			return fmt.Sprintf("Of %s, %q may depend on more than the row, and so change with no entry in the log. Such changes need %s.", name, sql, waitFor)
+		}
 		return ""
 	case status.Coverage == changelog.Partial:
 		return fmt.Sprintf("Of %s, %s. Such changes need %s.", name, status.Reason, waitFor)
@@ -125,4 +130,16 @@ func (t *Table) caveat(table model.Table, status changelog.TableStatus, marked b
 		return fmt.Sprintf("The triggers of %s are %s, so its updates and deletes need %s.", name, status.Coverage, waitFor)
 	}
 	return fmt.Sprintf("The triggers of %s are %s, so its changes need %s.", name, status.Coverage, waitFor)
+}
+
+// sqlBeyondItsRow returns a condition or a column of a part that may read another table or the clock, or "".
+func (t *Table) sqlBeyondItsRow(part int) string {
+	written := []string{t.plan.Tables()[part].Where, t.plan.Field.Connection.Where.String()}
+	for _, column := range t.plan.Layout.Parts[part].Type.Columns {
+		written = append(written, column.SQL)
+	}
+	if at := slices.IndexFunc(written, changelog.LooksBeyondItsRow); at >= 0 {
+		return written[at]
+	}
+	return ""
 }

@@ -234,5 +234,5 @@ func (g gatherer) addColumns(columns ...connection.Column) {
 }
 
 func (g gatherer) addSQL(pieces ...string) {
-	g.polled = g.polled || slices.ContainsFunc(pieces, looksBeyondItsRow)
+	g.polled = g.polled || slices.ContainsFunc(pieces, changelog.LooksBeyondItsRow)
 }

@@ -2,9 +2,13 @@ package exporttest
 
 import (
 	"bytes"
+	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"os"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -176,4 +180,29 @@ func TestCheckSaysWhichTablesHaveTriggers(t *testing.T) {
 	says(`the triggers of "disputes" are stale`, `"orders_us" has no triggers`)
 	s.db.Script(t, s.run("triggers", "shop", "--drop"))
 	same(t, "triggers left", 0, s.count("SELECT count(*) FROM pg_trigger WHERE tgname LIKE 'riffle%'"))
+}
+
+func TestAFollowerSaysWhichChangesItDoesNotSee(t *testing.T) {
+	s := newShop(t, 2)
+	s.write("schema.graphqls", strings.Replace(s.schema(true), "NOT withdrawn", "customer_id IN (SELECT id FROM customers)", 1))
+	s.installTriggers()
+	log, err := os.Create(s.path("log"))
+	must(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	var follower sync.WaitGroup
+	follower.Go(func() { cli.Run(ctx, s.command(following), io.Discard, log) })
+	defer log.Close()
+	defer follower.Wait()
+	defer stop()
+	awaitOnce := func(sentence string) {
+		t.Helper()
+		testkit.Poll{Limit: time.Minute}.Until(t, "the follower says: "+sentence, func() bool {
+			return strings.Count(read(t, s.path("log")), sentence) == 1
+		})
+	}
+	const ofSQL = `Of shop.disputes, "customer_id IN (SELECT id FROM customers)" may depend on more than the row`
+	awaitOnce(ofSQL)
+	s.db.Exec(t, "ALTER TABLE orders_eu DISABLE TRIGGER ALL")
+	awaitOnce("The triggers of shop.orders_eu are stale, so its updates and deletes need a rebuild")
+	awaitOnce(ofSQL)
 }

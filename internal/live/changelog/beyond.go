@@ -1,4 +1,4 @@
-package wake
+package changelog
 
 import (
 	"regexp"
@@ -14,8 +14,9 @@ var (
 	pure = []string{"in", "and", "or", "not", "any", "when", "then", "else", "cast", "coalesce", "nullif", "lower", "upper", "length", "abs", "concat"}
 )
 
-// looksBeyondItsRow reports whether an author's SQL might give another value for a row that has not changed.
-func looksBeyondItsRow(sql string) bool {
+// LooksBeyondItsRow reports whether an author's SQL might give another value for a row that has not changed, and so
+// has no entry in the log.
+func LooksBeyondItsRow(sql string) bool {
 	return sql != "" && (beyond.MatchString(sql) || slices.ContainsFunc(call.FindAllStringSubmatch(sql, -1), func(match []string) bool {
 		return !slices.Contains(pure, strings.ToLower(match[1]))
 	}))

@@ -1,4 +1,4 @@
-package wake
+package changelog
 
 import "testing"
 
@@ -16,19 +16,8 @@ func TestWhichSQLLooksBeyondItsRow(t *testing.T) {
 		"publish_at < now()":                  true,
 		"publish_at < CURRENT_TIMESTAMP":      true,
 	} {
-		if got := looksBeyondItsRow(sql); got != want {
+		if got := LooksBeyondItsRow(sql); got != want {
 			t.Errorf("%q: got %v", sql, got)
 		}
-	}
-}
-
-func TestValuesThatADatabaseFindsEqualFoldAlike(t *testing.T) {
-	for _, pair := range [][2]string{{"José ", "JOSE"}, {"007", "7"}, {"0B9C-00", "0b9c00"}} {
-		if fold(pair[0]) != fold(pair[1]) {
-			t.Errorf("%q and %q fold apart", pair[0], pair[1])
-		}
-	}
-	if fold("17") == fold("71") {
-		t.Error("17 and 71 fold alike")
 	}
 }
