@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"log"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -12,26 +12,32 @@ import (
 	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
+const dataset = "bench/dataset.sql"
+
 // loadPostgres makes a server of the dataset the one in use, unless the URL of one is given.
 func (b *bench) loadPostgres(scale int, url string) {
 	b.scale, b.postgres = scale, url
 	if url == "" {
-		b.postgres = b.startPostgres("bench/dataset.sql", float64(scale))
+		b.postgres = b.startPostgres(dataset, float64(scale))
 	}
 }
 
-// startPostgres returns the URL of a new server, on which a script has run.
+// startPostgres returns the URL of a server on which a script has run.
 func (b *bench) startPostgres(script string, scale float64) string {
-	log.Print("loading PostgreSQL")
-	db := testdb.PrivatePostgres(b)
-	for _, setting := range []string{"shared_buffers = '1GB'", "jit = off", "random_page_cost = 1.1"} {
-		db.Exec(b, "ALTER SYSTEM SET "+setting)
-	}
-	db.Stop(b)
-	db.Start(b)
-	b.run(".", "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-v", fmt.Sprint("scale=", scale), "-f", script, db.URL)
-	db.Exec(b, "CHECKPOINT")
-	return db.URL
+	return b.database("postgres", fmt.Sprint(b.digest(".", script), "-", scale), func(db *testdb.DB) {
+		for _, setting := range []string{"shared_buffers = '1GB'", "jit = off", "random_page_cost = 1.1"} {
+			db.Exec(b, "ALTER SYSTEM SET "+setting)
+		}
+		b.run(".", "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-v", fmt.Sprint("scale=", scale), "-f", script, db.URL)
+	}).URL
+}
+
+// database starts a database of the cache. If there is none of that version, it has one loaded first.
+func (b *bench) database(engine, version string, load func(*testdb.DB)) *testdb.DB {
+	folder := b.cached(engine, version, func(folder string) {
+		b.within(func() { load(testdb.Kept(b, engine, filepath.Join(folder, "data"))) })
+	})
+	return testdb.Kept(b, engine, filepath.Join(folder, "data"))
 }
 
 func (b *bench) connect() *pgx.Conn {
@@ -50,12 +56,23 @@ var tables = map[string]string{
 
 // copyTo gives another engine PostgreSQL's rows and indexes, and returns its URL.
 func (b *bench) copyTo(engine string) string {
-	log.Print("loading ", engine)
-	db, from, key, analyze := testdb.New(b, engine), b.connect(), "INTEGER", "ANALYZE "
-	if engine == "mysql" {
-		key, analyze = "BIGINT", "ANALYZE TABLE "
+	db := b.database(engine, b.digest(".", dataset), b.copyRows)
+	b.widenBuffers(db)
+	return db.URL
+}
+
+func (b *bench) widenBuffers(db *testdb.DB) {
+	if db.Engine == "mysql" {
 		db.Exec(b, "SET GLOBAL innodb_buffer_pool_size = 1073741824")
 	}
+}
+
+func (b *bench) copyRows(db *testdb.DB) {
+	from, key, analyze := b.connect(), "INTEGER", "ANALYZE "
+	if db.Engine == "mysql" {
+		key, analyze = "BIGINT", "ANALYZE TABLE "
+	}
+	b.widenBuffers(db)
 	for table, columns := range tables {
 		db.Exec(b, fmt.Sprintf("CREATE TABLE %s (id %s PRIMARY KEY, %s)", table, key, columns))
 		rows, err := from.Query(b.ctx, "SELECT * FROM "+table+" ORDER BY id")
@@ -73,7 +90,6 @@ func (b *bench) copyTo(engine string) string {
 		}
 		db.Exec(b, analyze+table)
 	}
-	return db.URL
 }
 
 // literalRow relies on the dataset's text having no quotes.

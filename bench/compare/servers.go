@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,11 +22,17 @@ type server struct {
 	queries string
 	// cursorAt returns the cursor of a workload's row at a depth.
 	cursorAt func(s *server, query string, depth int) string
+	// isReady is by default whether it answers a query.
+	isReady func() bool
 }
+
+const benchSchema = "bench/schema.graphqls"
 
 func (b *bench) run(dir string, command ...string) {
 	cmd := exec.CommandContext(b.ctx, command[0], command[1:]...)
 	cmd.Dir = dir
+	// The developer's own flags may turn optimisation off.
+	cmd.Env = append(os.Environ(), "GOFLAGS=-trimpath -buildvcs=false")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		b.Fatalf("%s: %v\n%s", command[0], err, out)
 	}
@@ -40,8 +47,7 @@ func (b *bench) build(name, dir string) string {
 }
 
 // generateAndBuild builds a server whose generated code is not committed.
-func (b *bench) generateAndBuild(name, dir string) string {
-	binary := filepath.Join(b.folder, name)
+func (b *bench) generateAndBuild(binary, dir string) string {
 	if _, err := os.Stat(binary); err != nil {
 		b.run(dir, "go", "generate", "./...")
 		b.run(dir, "go", "build", "-tags", "generated", "-o", binary, ".")
@@ -68,8 +74,14 @@ func (b *bench) start(s *server, dir string, command ...string) *server {
 	stop := func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
 	b.Cleanup(stop)
 	s.pid = cmd.Process.Pid
+	if s.isReady == nil {
+		s.isReady = func() bool {
+			_, err := s.post("{ __typename }", "")
+			return err == nil
+		}
+	}
 	for end := time.Now().Add(time.Minute); time.Now().Before(end) && b.ctx.Err() == nil && s.residentMiB() > 0; time.Sleep(50 * time.Millisecond) {
-		if _, err := s.post("{ __typename }", ""); err == nil {
+		if s.isReady() {
 			return s
 		}
 	}
@@ -79,7 +91,12 @@ func (b *bench) start(s *server, dir string, command ...string) *server {
 }
 
 func (b *bench) riffle(name, schema string, sources ...string) *server {
-	command := []string{b.build("riffle", "."), "serve", "--schema", schema, "--listen", "127.0.0.1:{}"}
+	return b.serve(b.build("riffle", "."), name, schema, sources...)
+}
+
+// serve starts some build of Riffle.
+func (b *bench) serve(binary, name, schema string, sources ...string) *server {
+	command := []string{binary, "serve", "--schema", schema, "--listen", "127.0.0.1:{}"}
 	for _, source := range sources {
 		command = append(command, "--source", source)
 	}
@@ -87,28 +104,46 @@ func (b *bench) riffle(name, schema string, sources ...string) *server {
 }
 
 func (b *bench) standalone() *server {
-	return b.riffle("Riffle", "bench/schema.graphqls", "main="+b.postgres)
+	return b.riffle("Riffle", benchSchema, "main="+b.postgres)
+}
+
+// service starts remote.Handler over PostgreSQL, and returns its URL.
+func (b *bench) service() string {
+	s := &server{name: "The service"}
+	s.isReady = func() bool {
+		conn, err := net.Dial("tcp", s.address)
+		return err == nil && conn.Close() == nil
+	}
+	return "http://" + b.start(s, ".", b.build("service", "bench/service")).address
 }
 
 // application starts the gqlgen application with these variables.
 func (b *bench) application(variables ...string) *server {
-	command := append(append([]string{"env"}, variables...), b.generateAndBuild("app", "bench/app"))
+	command := append(append([]string{"env"}, variables...), b.generateAndBuild(filepath.Join(b.folder, "app"), "bench/app"))
 	return b.start(&server{name: "The application", queries: "bench/queries", cursorAt: b.walk(100)}, ".", command...)
 }
 
 func (b *bench) ent() *server {
-	return b.start(&server{name: "ent", queries: "bench/ent/queries", cursorAt: b.walk(100_000)}, ".", b.generateAndBuild("ent", "bench/ent"))
+	const dir = "bench/ent"
+	folder := b.cached("ent", b.digest(dir, "go.*", "main.go", "gqlgen.yml", "entc/*", "ent/schema/*"), func(folder string) {
+		b.generateAndBuild(filepath.Join(folder, "ent"), dir)
+	})
+	return b.start(&server{name: "ent", queries: dir + "/queries", cursorAt: b.walk(100_000)}, ".", filepath.Join(folder, "ent"))
 }
 
 // postGraphile first runs a script of its folder on the database.
 func (b *bench) postGraphile(script string) *server {
 	const dir = "bench/postgraphile"
-	b.run(dir, "npm", "ci", "--no-audit", "--no-fund")
+	files := []string{".npmrc", "package.json", "package-lock.json", "graphile.config.mjs", "server.mjs"}
+	installed := b.cached("postgraphile", b.digest(dir, files...), func(folder string) {
+		b.run(dir, slices.Concat([]string{"cp"}, files, []string{folder})...)
+		b.run(folder, "npm", "ci", "--no-audit", "--no-fund")
+	})
 	b.run(dir, "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-f", script, b.postgres)
 	byOffset := func(s *server, query string, depth int) string {
 		return b.lastCursor(s, query, fmt.Sprintf("first: 1, offset: %d", depth-1), "")
 	}
-	return b.start(&server{name: "PostGraphile", queries: dir + "/queries", cursorAt: byOffset}, dir, "node", "--max-semi-space-size=128", "server.mjs")
+	return b.start(&server{name: "PostGraphile", queries: dir + "/queries", cursorAt: byOffset}, installed, "node", "--max-semi-space-size=128", "server.mjs")
 }
 
 // walk reaches a depth by paging.

@@ -2,13 +2,9 @@ package main
 
 import (
 	"fmt"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/riffle-graphql/riffle/sources/postgres"
-	"github.com/riffle-graphql/riffle/sources/remote"
 )
 
 func heading(columns ...string) {
@@ -19,22 +15,22 @@ func percent(part, whole *subject) string {
 	return fmt.Sprintf("%.0f%%", 100*part.median()/whole.median())
 }
 
-func (b *bench) peers() {
+// timesFaster compares the first subject's rate with that of the faster of the next two.
+func timesFaster(s []*subject) float64 { return s[0].median() / max(s[1].median(), s[2].median()) }
+
+func (b *bench) peers(workloads []workload) {
 	servers := []*server{b.standalone(), b.postGraphile("smart-tags.sql"), b.ent()}
 	var groups []group
 	peaks := make([]int, len(servers))
 	heading("Requests a second", "Riffle", "PostGraphile", "ent", "Bare SQL", "Times the faster peer", "Share of bare SQL")
 	for _, w := range workloads {
-		if !chosen(w.name) {
-			continue
-		}
 		s := append(b.subjects(w, servers...), b.floor(w))
 		b.measure(clients, s...)
 		share := percent(s[0], s[3])
-		if w.name == "w6" { // the bare SQL counts every row, and Riffle stops at its cap
+		if w.capped {
 			share = "n/a"
 		}
-		fmt.Printf("| %s | %s | %s | %s | %s | %.1f | %s |\n", w, s[0], s[1], s[2], s[3], s[0].median()/max(s[1].median(), s[2].median()), share)
+		fmt.Printf("| %s | %s | %s | %s | %s | %.1f | %s |\n", w, s[0], s[1], s[2], s[3], timesFaster(s), share)
 		groups = append(groups, group{w.String(), s[:3]})
 		for i, server := range servers {
 			peaks[i] = max(peaks[i], server.residentMiB())
@@ -46,20 +42,18 @@ func (b *bench) peers() {
 	}
 }
 
-func (b *bench) inApplication() {
+func (b *bench) inApplication(workloads []workload) {
 	servers := []*server{b.standalone(), b.application("GOGC=400"), b.application(), b.application("STOCK_POST=1")}
 	heading("Share of standalone", "`relay.POST`, `GOGC=400`", "`relay.POST`", "gqlgen's `transport.POST`")
 	for _, w := range workloads {
-		if chosen(w.name) {
-			s := b.subjects(w, servers...)
-			b.measure(clients, s...)
-			fmt.Printf("| %s | %s | %s | %s |\n", w, percent(s[1], s[0]), percent(s[2], s[0]), percent(s[3], s[0]))
-		}
+		s := b.subjects(w, servers...)
+		b.measure(clients, s...)
+		fmt.Printf("| %s | %s | %s | %s |\n", w, percent(s[1], s[0]), percent(s[2], s[0]), percent(s[3], s[0]))
 	}
 }
 
 // scales leaves out the peers, which are too slow on the larger tables.
-func (b *bench) scales() {
+func (b *bench) scales(workloads []workload) {
 	small := *b
 	defer func() { b.scale, b.postgres = small.scale, small.postgres }()
 	servers := []*server{b.standalone(), nil}
@@ -67,40 +61,23 @@ func (b *bench) scales() {
 	servers[1] = b.standalone()
 	heading("Requests a second", "1 million orders", "10 million", "Share")
 	for _, w := range workloads {
-		if chosen(w.name) {
-			s := append(small.subjects(w, servers[0]), b.subjects(w, servers[1])...)
-			b.measure(clients, s...)
-			fmt.Printf("| %s | %s | %s | %s |\n", w, s[0], s[1], percent(s[1], s[0]))
-		}
+		s := append(small.subjects(w, servers[0]), b.subjects(w, servers[1])...)
+		b.measure(clients, s...)
+		fmt.Printf("| %s | %s | %s | %s |\n", w, s[0], s[1], percent(s[1], s[0]))
 	}
 	fmt.Printf("| Resident memory, MiB | %d | %d | |\n", servers[0].residentMiB(), servers[1].residentMiB())
 }
 
-func (b *bench) engines() {
-	source, err := postgres.Open(b.ctx, b.postgres)
-	b.must(err)
-	var exposed []remote.Table
-	for name, columns := range tables {
-		table := remote.Table{Name: name, Columns: []string{"id"}}
-		for column := range strings.SplitSeq(columns, ", ") {
-			table.Columns = append(table.Columns, strings.Fields(column)[0])
-		}
-		exposed = append(exposed, table)
-	}
-	service := httptest.NewServer(remote.Handler(source, exposed...))
-	b.Cleanup(func() { service.Close(); _ = source.Close() })
-	const schema = "bench/schema.graphqls"
+func (b *bench) engines(workloads []workload) {
 	servers := []*server{
-		b.standalone(), b.riffle("SQLite", schema, "main="+b.copyTo("sqlite")), b.riffle("MySQL", schema, "main="+b.copyTo("mysql")),
-		b.riffle("HTTP", schema, "main="+service.URL),
+		b.standalone(), b.riffle("SQLite", benchSchema, "main="+b.copyTo("sqlite")), b.riffle("MySQL", benchSchema, "main="+b.copyTo("mysql")),
+		b.riffle("HTTP", benchSchema, "main="+b.service()),
 	}
 	heading("Requests a second", "PostgreSQL", "SQLite", "MariaDB or MySQL", "HTTP service on PostgreSQL")
 	for _, w := range workloads {
-		if chosen(w.name) {
-			s := b.subjects(w, servers...)
-			b.measure(clients, s...)
-			fmt.Printf("| %s | %s | %s | %s | %s |\n", w, s[0], s[1], s[2], s[3])
-		}
+		s := b.subjects(w, servers...)
+		b.measure(clients, s...)
+		fmt.Printf("| %s | %s | %s (%s) | %s (%s) | %s (%s) |\n", w, s[0], s[1], percent(s[1], s[0]), s[2], percent(s[2], s[0]), s[3], percent(s[3], s[0]))
 	}
 }
 
@@ -117,7 +94,7 @@ type Customer @rows(source: "s0", table: "customers") {
 enum Sort { CREATED_AT @sort(by: "createdAt") }`
 
 // growth times one client while one thing grows tenfold, twice.
-func (b *bench) growth() {
+func (b *bench) growth([]workload) {
 	// Each source is the same table under another label, so the rows are spread evenly.
 	sharded := func(n int) *server {
 		var rows, sources []string
@@ -128,22 +105,21 @@ func (b *bench) growth() {
 		b.must(os.WriteFile(schema, fmt.Appendf(nil, growthSchema, strings.Join(rows, " ")), 0o644))
 		return b.riffle("Riffle", schema, sources...)
 	}
-	const page = "orders(first: %d) { edges { cursor node { rowId status createdAt } } }"
+	const orders = "orders(first: %d) { edges { cursor node { rowId status createdAt } } }"
 	one := sharded(1)
 	heading("Microseconds a request", "Smallest", "10 times", "100 times")
 	row := func(title string, ask func(times int) (*server, string)) {
 		var s []*subject
 		for _, times := range []int{1, 10, 100} {
 			server, query := ask(times)
-			subject, _ := b.asking(server, "{ "+query+" }", "")
-			s = append(s, subject)
+			s = append(s, asking(server, []page{{request: server.request("{ "+query+" }", "")}}))
 		}
 		b.measure(1, s...)
 		fmt.Printf("| %s | %.0f | %.0f | %.0f |\n", title, 1e6/s[0].median(), 1e6/s[1].median(), 1e6/s[2].median())
 	}
-	row("A page of 10, 100 and 1,000 rows", func(times int) (*server, string) { return one, fmt.Sprintf(page, 10*times) })
+	row("A page of 10, 100 and 1,000 rows", func(times int) (*server, string) { return one, fmt.Sprintf(orders, 10*times) })
 	row("Pages of 10 under 10, 100 and 1,000 parents", func(times int) (*server, string) {
-		return one, fmt.Sprintf("customers(first: %d) { nodes { "+page+" } }", 10*times, 10)
+		return one, fmt.Sprintf("customers(first: %d) { nodes { "+orders+" } }", 10*times, 10)
 	})
-	row("A page of 50 from 1, 10 and 100 sources", func(times int) (*server, string) { return sharded(times), fmt.Sprintf(page, 50) })
+	row("A page of 50 from 1, 10 and 100 sources", func(times int) (*server, string) { return sharded(times), fmt.Sprintf(orders, 50) })
 }

@@ -87,16 +87,19 @@ func startPostgres() (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.write("password", password); err != nil {
-		return nil, err
-	}
-	// Plain passwords, since the client's half of SCRAM is slow under the race detector.
-	err = s.run(filepath.Join(bin, "initdb"), "--pgdata=data", "--username="+user, "--pwfile=password",
-		"--auth=password", "--encoding=UTF8", "--locale=C", "--no-sync")
-	if err != nil {
+	if err := initializePostgres(s, bin); err != nil {
 		return nil, err
 	}
 	return s, s.start()
+}
+
+func initializePostgres(s *server, bin string) error {
+	if err := s.write("password", password); err != nil {
+		return err
+	}
+	// Plain passwords, since the client's half of SCRAM is slow under the race detector.
+	return s.run(filepath.Join(bin, "initdb"), "--pgdata=data", "--username="+user, "--pwfile=password",
+		"--auth=password", "--encoding=UTF8", "--locale=C", "--no-sync")
 }
 
 // newPostgres returns a server that has no data yet, and the folder of its programs.

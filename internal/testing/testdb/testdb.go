@@ -63,7 +63,12 @@ func New(t testing.TB, engine string) *DB {
 // SQLite returns a database in a new file, in WAL mode so that a test can write beside readers.
 func SQLite(t testing.TB) *DB {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "test.db")
+	return sqliteIn(t, t.TempDir())
+}
+
+func sqliteIn(t testing.TB, folder string) *DB {
+	t.Helper()
+	path := filepath.Join(folder, "test.db")
 	file := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&_pragma=synchronous(off)"}
 	db := &DB{Engine: "sqlite", URL: "sqlite:" + path, Name: path, SQL: open(t, "sqlite", file.String())}
 	db.Exec(t, "PRAGMA journal_mode = WAL")
