@@ -122,7 +122,10 @@ func parseTime(kind Kind, text string) (Value, bool) {
 		return DateValue(t.AddDate(shift, 0, 0)), err == nil
 	}
 	t, err := time.Parse(time.RFC3339Nano, strings.ToUpper(text))
-	return TimeValue(t.UTC().AddDate(shift, 0, 0)), err == nil
+	if shift != 0 {
+		t = t.UTC().AddDate(shift, 0, 0)
+	}
+	return TimeValue(t), err == nil
 }
 
 // Convert returns v in a form that compares with values of the given kind, and whether it has one.

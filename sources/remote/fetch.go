@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/base/buffer"
 	"github.com/riffle-graphql/riffle/internal/query/budget"
 )
 
@@ -181,11 +182,12 @@ func (s *Source) post(ctx context.Context, questions ...*question) (answers []co
 	start := time.Now()
 	defer func() { noteRequest(ctx, body, questions, answers, start) }()
 	meter := budget.NewMeter(ctx)
-	reply, err := s.send(ctx, http.MethodPost, body, meter)
-	if err != nil {
+	reply := buffer.Get()
+	defer buffer.Put(reply)
+	if err := s.send(ctx, http.MethodPost, body, reply, meter); err != nil {
 		return nil, err
 	}
-	answers, err = decodeReply(reply, questions)
+	answers, err := decodeReply(reply.Bytes(), questions)
 	if err != nil {
 		return nil, err
 	}

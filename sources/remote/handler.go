@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net/http"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/base/buffer"
 )
 
 // Table is what a [Handler] exposes of one table of its source.
@@ -89,81 +91,20 @@ func (h *handler) read(w http.ResponseWriter, r *http.Request) {
 		respond(w, http.StatusBadRequest, wireError{err.Error()})
 		return
 	}
-	results, err := h.fetch(r.Context(), reads)
+	answers, err := h.source.Fetch(r.Context(), reads)
 	if err != nil {
 		respondFailure(r.Context(), w, err)
 		return
 	}
-	respond(w, http.StatusOK, wireReply{Features: featuresAmong(message.Features), Results: results})
-}
-
-func (h *handler) fetch(ctx context.Context, reads []connection.Read) ([]wireResult, error) {
-	answers, err := h.source.Fetch(ctx, reads)
+	room := buffer.Get()
+	defer buffer.Put(room)
+	reply, err := appendReply(room.AvailableBuffer(), featuresAmong(message.Features), reads, answers)
 	if err != nil {
-		return nil, err
+		respondFailure(r.Context(), w, err)
+		return
 	}
-	if len(answers) != len(reads) {
-		return nil, fmt.Errorf("the source answered %d of %d reads", len(answers), len(reads))
-	}
-	results := make([]wireResult, len(reads))
-	for i, read := range reads {
-		if read.CountOnly {
-			results[i].Count = &answers[i].Len
-			continue
-		}
-		results[i].Rows, err = encodeRows(read.Query, answers[i])
-		if err != nil {
-			return nil, err
-		}
-	}
-	return results, nil
-}
-
-func encodeRows(q *connection.Query, rows connection.Rows) ([]wireRow, error) {
-	switch {
-	case len(rows.Cells) != rows.Len*q.Width():
-		return nil, fmt.Errorf("the source gave %d values for %d rows of %d", len(rows.Cells), rows.Len, q.Width())
-	case rows.Opaque > 0:
-		return nil, badReply("column %q is not sorted byte by byte; give it a binary collation", q.Order[max(len(q.Order)-rows.Opaque, 0)].Column)
-	}
-	columns := columnsOf(q)
-	encoded := make([]wireRow, rows.Len)
-	for i := range encoded {
-		encoded[i] = make(wireRow, len(columns))
-		for j, c := range columns {
-			v, ok := exactly(rows.Cells[i*len(columns)+j], c.Kind, c.Item)
-			if !ok {
-				return nil, badReply("column %q holds a value that is not of type %s", c, c.Kind)
-			}
-			encoded[i][c.String()] = encodeValue(v, maxTimeDigits)
-		}
-	}
-	return encoded, nil
-}
-
-func columnsOf(q *connection.Query) []connection.Column {
-	columns := make([]connection.Column, 0, q.Width())
-	for _, key := range q.Order {
-		columns = append(columns, key.Column)
-	}
-	return append(columns, q.Columns...)
-}
-
-// exactly converts a stored value to the kind that the caller asked for, if that loses nothing.
-func exactly(v connection.Value, kind, item connection.Kind) (connection.Value, bool) {
-	if v.Kind() != connection.List || kind != connection.List {
-		rounded, offset, ok := round(v, kind, maxTimeDigits)
-		return rounded, ok && offset == 0
-	}
-	items := v.Items()
-	for i := range items {
-		var ok bool
-		items[i], ok = exactly(items[i], item, connection.Null)
-		if !ok {
-			return v, false
-		}
-	}
-	return connection.ListValue(items...), true
+	respondWith(w, http.StatusOK, reply)
+	*room = *bytes.NewBuffer(reply) // which may have outgrown it
 }
 
 func respondFailure(ctx context.Context, w http.ResponseWriter, err error) {
@@ -181,8 +122,12 @@ func respondFailure(ctx context.Context, w http.ResponseWriter, err error) {
 }
 
 func respond[T any](w http.ResponseWriter, status int, message T) {
+	respondWith(w, status, marshal(message))
+}
+
+func respondWith(w http.ResponseWriter, status int, body []byte) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
-	_, _ = w.Write(marshal(message)) // fails only if the caller has gone
+	_, _ = w.Write(body) // fails only if the caller has gone
 }

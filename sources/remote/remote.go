@@ -102,23 +102,23 @@ func (s *Source) Ping(ctx context.Context) error {
 }
 
 func (s *Source) describe(ctx context.Context) (*description, error) {
-	body, err := s.send(ctx, http.MethodGet, nil, nil)
-	if err != nil {
+	var reply bytes.Buffer
+	if err := s.send(ctx, http.MethodGet, nil, &reply, nil); err != nil {
 		return nil, err
 	}
-	service, err := decodeDescription(body)
+	service, err := decodeDescription(reply.Bytes())
 	s.service.Store(service)
 	return service, err
 }
 
-// replyCopies counts a reply itself, the decoder's buffer, and the values that come of it.
+// replyCopies counts a reply itself, its copy as a string, and the values that come of it.
 const replyCopies = 3
 
-// send makes a request. The meter, if there is one, counts the reply as it arrives.
-func (s *Source) send(ctx context.Context, method string, body []byte, meter *budget.Meter) ([]byte, error) {
+// send makes a request, and reads its reply into a buffer. The meter, if there is one, counts the reply as it arrives.
+func (s *Source) send(ctx context.Context, method string, body []byte, reply *bytes.Buffer, meter *budget.Meter) error {
 	request, err := http.NewRequestWithContext(ctx, method, s.url, bytes.NewReader(body))
 	if err != nil {
-		return nil, withoutURL(err)
+		return withoutURL(err)
 	}
 	maps.Copy(request.Header, s.options.Headers)
 	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
@@ -129,24 +129,24 @@ func (s *Source) send(ctx context.Context, method string, body []byte, meter *bu
 	}
 	response, err := s.client.Do(request)
 	if err != nil {
-		return nil, withoutURL(err)
+		return withoutURL(err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, refusal(response)
+		return refusal(response)
 	}
 	var arriving io.Reader = http.MaxBytesReader(nil, response.Body, s.options.MaxReplyBytes)
 	if meter != nil {
 		arriving = budget.Reader(arriving, replyCopies, meter.Add)
 	}
-	reply, err := io.ReadAll(arriving)
+	_, err = reply.ReadFrom(arriving)
 	if _, oversize := errors.AsType[*http.MaxBytesError](err); oversize {
-		return nil, badReply("its reply is over the limit of %d bytes", s.options.MaxReplyBytes)
+		return badReply("its reply is over the limit of %d bytes", s.options.MaxReplyBytes)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading the reply: %w", err)
+		return fmt.Errorf("reading the reply: %w", err)
 	}
-	return reply, nil
+	return nil
 }
 
 // withoutURL drops the URL that net/http puts in its errors, since it may hold a secret.

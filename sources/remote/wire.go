@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -86,18 +87,6 @@ type wireBound struct {
 	Inclusive bool              `json:"inclusive"`
 }
 
-type wireRow = map[string]json.RawMessage
-
-type wireReply struct {
-	Features features     `json:"features,omitempty"`
-	Results  []wireResult `json:"results"`
-}
-
-type wireResult struct {
-	Rows  []wireRow `json:"rows,omitzero"`
-	Count *int      `json:"count,omitempty"`
-}
-
 type wireError struct {
 	Error string `json:"error"`
 }
@@ -143,19 +132,42 @@ func operandKind(c connection.Column, op connection.Op) connection.Kind {
 
 // encodeValue spells a value as the protocol does.
 func encodeValue(v connection.Value, timeDigits int) json.RawMessage {
-	return jsonvalue.AppendAs(nil, v, func(v connection.Value) connection.Value {
-		switch {
-		case v.Kind() == connection.Int || v.Kind() == connection.Decimal:
-			// JavaScript would round a bare number.
-			return connection.TextValue(v.String())
-		case v.Kind() == connection.Time && v.Infinite() == 0:
-			// A fixed width lets a service compare times as text.
-			fraction := strings.TrimSuffix("."+strings.Repeat("0", timeDigits), ".")
-			return connection.TextValue(v.Time().Format("2006-01-02T15:04:05" + fraction + "Z"))
-		default:
-			return v
+	return appendValue(nil, v, timeDigits)
+}
+
+func appendValue(b []byte, v connection.Value, timeDigits int) []byte {
+	switch kind := v.Kind(); {
+	case kind == connection.Int || kind == connection.Decimal:
+		return jsonvalue.AppendQuoted(b, v) // JavaScript would round a bare number
+	case kind == connection.Time && v.Infinite() == 0:
+		return appendTime(b, v, timeDigits)
+	case kind != connection.List:
+		return jsonvalue.Append(b, v)
+	}
+	b = append(b, '[')
+	for i, item := range v.Items() {
+		if i > 0 {
+			b = append(b, ',')
 		}
-	})
+		b = appendValue(b, item, timeDigits)
+	}
+	return append(b, ']')
+}
+
+// appendTime writes a fixed number of digits after the second, which lets a service compare times as text.
+func appendTime(b []byte, v connection.Value, digits int) []byte {
+	start := len(b)
+	b = v.Append(append(b, '"'))
+	b = b[:len(b)-len("Z")]
+	point := start + bytes.LastIndexByte(b[start:], ':') + len(":05")
+	if len(b) == point {
+		b = append(b, '.')
+	}
+	b = append(b, "000000000"...)[:point+len(".")+digits]
+	if digits == 0 {
+		b = b[:point]
+	}
+	return append(b, `Z"`...)
 }
 
 func encodeValues(values []connection.Value, timeDigits int) []json.RawMessage {
@@ -166,7 +178,7 @@ func encodeValues(values []connection.Value, timeDigits int) []json.RawMessage {
 	return encoded
 }
 
-// marshal encodes one of this package's messages. That fails only if a source gave a [connection.JSONValue] that
+// marshal encodes one of this package's messages. That fails only if it holds a [connection.JSONValue] that
 // is not valid JSON. The result is then empty, which the other side refuses.
 func marshal[T any](message T) json.RawMessage {
 	encoded, _ := json.Marshal(message)
@@ -176,6 +188,25 @@ func marshal[T any](message T) json.RawMessage {
 // decodeValue reads one valid JSON value, and reports whether it is NULL or of the kind.
 func decodeValue(raw json.RawMessage, kind, item connection.Kind) (connection.Value, bool) {
 	v, err := jsonvalue.Decode(raw, kind, item, parseStrictly)
+	return v, err == nil
+}
+
+// decodeText is decodeValue for a part of a reply. The value keeps none of the reply's memory.
+func decodeText(raw string, kind, item connection.Kind) (connection.Value, bool) {
+	if raw == "null" {
+		return connection.Value{}, true
+	}
+	if kind == connection.JSON || kind == connection.List {
+		return decodeValue(json.RawMessage(raw), kind, item)
+	}
+	quoted := raw[0] == '"'
+	if quoted {
+		raw = unquote(raw)
+	}
+	if kind == connection.Text || kind == connection.Decimal {
+		raw = strings.Clone(raw)
+	}
+	v, err := parseStrictly(kind, raw, quoted)
 	return v, err == nil
 }
 
@@ -214,7 +245,7 @@ func badReply(format string, args ...any) *connection.Error {
 }
 
 // quoting adds, for logs, the part of a reply that was wrong.
-func quoting(e *connection.Error, part []byte) *connection.Error {
+func quoting[T string | []byte](e *connection.Error, part T) *connection.Error {
 	e.Cause = fmt.Errorf("it sent %.80q", part)
 	return e
 }
