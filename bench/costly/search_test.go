@@ -84,10 +84,6 @@ func knownRequests() (known []request) {
 		tags[i] = tag(i)
 	}
 	for _, source := range sources {
-		rows := 60
-		if source == "service" {
-			rows = 25 // a larger reply would be refused before it was counted
-		}
 		known = append(known, request{
 			outline:   "aliases of a nested page with a list, on " + source,
 			Query:     "query($tags: [String!]) { users_" + source + "(first: 100) { nodes { " + repeat(400, "posts(first: 1, filter: {tags: $tags}) { nodes { id } }") + "} } }",
@@ -98,7 +94,7 @@ func knownRequests() (known []request) {
 			Variables: map[string]any{"text": strings.Repeat("x", 900_000)},
 		}, request{
 			outline: "aliases of a page of large cells, on " + source,
-			Query:   "{ " + repeat(100, largePage(source, rows)) + "}",
+			Query:   "{ " + repeat(100, largePage(source, 30)) + "}",
 			want:    "QUERY_TOO_COSTLY",
 		}, request{
 			outline: "a page of large cells, on " + source,

@@ -33,7 +33,7 @@ func limitMemory(resident int) (restore func()) {
 		if isRestored {
 			return
 		}
-		if limit := softLimit(int64(liveBytes()), int64(resident)); limit != current { // setting it stops the world
+		if limit := softLimit(int64(liveBytes()), stackBytes(), int64(resident)); limit != current { // setting it stops the world
 			debug.SetMemoryLimit(limit)
 			current = limit
 		}
@@ -48,11 +48,21 @@ func limitMemory(resident int) (restore func()) {
 	}
 }
 
-// softLimit leaves a quarter for what Go does not count: the program's code, and SQLite's memory. While no more is
-// live than one request may hold, the limit is half of that, so that its garbage does not fill the process.
-func softLimit(live, resident int64) int64 {
+// softLimit leaves a quarter for what Go does not count: the program's code, and SQLite's memory. While little more
+// is live than one request may hold, the limit is far lower, so that its garbage does not fill the process.
+func softLimit(live, stacks, resident int64) int64 {
 	most := resident / 4 * 3
-	return min(max(live+live/2+headroom, most/2), most)
+	if live > resident/4 {
+		return most
+	}
+	return min(max(live+live/3+stacks+headroom, resident/4), most)
+}
+
+// stackBytes returns all the memory of stacks, which counts against the limit though most of it is not live.
+func stackBytes() int64 {
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/stacks:bytes"}}
+	metrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
 }
 
 // collectLessOften sets GOGC anew after each collection, until ctx ends. It leaves the collector to an

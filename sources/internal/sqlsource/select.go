@@ -74,7 +74,7 @@ func (p *page) rows(branches []branch, final bool) {
 
 // maxSorted is the most rows that an eager statement sorts without a LIMIT. SQLite is quicker at that, but holds half
 // of the rows in memory if they are large, where no budget sees them. With a LIMIT it keeps them in a file.
-const maxSorted = 64
+const maxSorted = 32
 
 // unionOf returns the operator that joins the branches of some reads.
 func (p *page) unionOf(reads ...[]branch) string {
