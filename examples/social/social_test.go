@@ -165,7 +165,8 @@ func (s *site) pageAfter(t *testing.T, sc screen, cursor string, want []string) 
 		for _, n := range byTable {
 			total += n
 		}
-		if len(byTable) == 0 || total > sc.budget {
+		// Fewer than it returns would mean that the meter has missed a statement.
+		if total < min(20, len(want)) || total > sc.budget {
 			t.Fatalf("with %d rows left, a page read %v; its budget is %d", len(want), byTable, sc.budget)
 		}
 		read = max(read, total)
