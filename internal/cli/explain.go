@@ -203,7 +203,11 @@ func (e explanation) text() string {
 		fmt.Fprintf(&b, "%s more had no room in the explanation; ask for smaller pages\n", humanize.Comma(int64(e.Omitted)))
 	}
 	for _, err := range e.Errors {
-		fmt.Fprintf(&b, "error: %s\n", strings.TrimPrefix(strings.TrimSpace(err.Error()), "input: "))
+		b.WriteString("error: ")
+		if len(err.Locations) > 0 {
+			fmt.Fprintf(&b, "line %d: ", err.Locations[0].Line)
+		}
+		fmt.Fprintln(&b, err.Message)
 	}
 	fmt.Fprintf(&b, "%s, %s, %s\n", counted(runs+e.Omitted, "statement"), counted(warnings, "warning"), counted(len(e.Errors), "error"))
 	return b.String()

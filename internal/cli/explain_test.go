@@ -3,7 +3,9 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -117,6 +119,57 @@ type Shelf @rows(source: "main", table: "shelves") @restrict(where: "id = :sub A
 }`)
 			costs(t, explained(t, "{ shelves { nodes { dear } } }", `--claims={"sub": 2}`)[0], "shelves", 1, 3001, 3011)
 			costs(t, explained(t, "{ shelves { nodes { dear } } }", `--claims={"sub": 77}`)[0], "shelves", 0, 0, 11)
+		})
+	}
+}
+
+func TestExplainMeasuresEveryShapeOfStatement(t *testing.T) {
+	for _, engine := range testdb.Engines {
+		t.Run(engine, func(t *testing.T) {
+			db := shelves(t, engine)
+			db.Exec(t, `CREATE TABLE nearby (shelf_id integer NOT NULL, item_id integer NOT NULL, PRIMARY KEY (shelf_id, item_id));
+				INSERT INTO nearby SELECT shelf_id, id FROM items WHERE id < 100`)
+			write(t, "schema.graphqls", `
+type Query {
+  items(filter: ItemFilter): ItemConnection! @paginate(facets: ["shelfId"])
+  shelves(holding: ItemFilter @filter(field: "items", op: SOME)): ShelfConnection! @paginate
+}
+input ItemFilter {
+  shelfId: [Int!] @filter(op: IN)  price: Int @filter  text: String @filter(sql: "'say \"a\"' <> $text")
+  or: [ItemFilter!] @filter(op: OR)  not: ItemFilter @filter(op: NOT)
+}
+type Item @rows(source: "main", table: "items") { n: Int! @column(name: "id")  price: Int!  shelfId: Int! }
+type Shelf @rows(source: "main", table: "shelves") {
+  n: Int! @column(name: "id")
+  items: ItemConnection! @paginate @relation(to: "shelfId")
+  nearby: ItemConnection! @paginate @relation(through: "Nearby", from: "shelfId", to: "itemId")
+}
+type Nearby @rows(source: "main", table: "nearby", keyColumns: ["shelf_id", "item_id"]) { shelfId: Int! @hidden  itemId: Int! @hidden }`)
+			many := make([]int, 150)
+			for i := range many {
+				many[i] = i
+			}
+			statements := explained(t, fmt.Sprintf(`{
+  either: items(filter: {or: [{shelfId: [1]}, {shelfId: [2], not: {price: 2}}], text: "b\"\\"}) { nodes { n } }
+  facets: items(filter: {shelfId: [1]}) { facets { shelfId { count } } }
+  few: items(first: 50, filter: {shelfId: %v}) { nodes { n } }
+  linked: shelves(first: 2) { nodes { nearby(first: 2) { totalCount nodes { n } } } }
+  many: items(first: 2, filter: {shelfId: %v}) { nodes { n } }
+  scans: shelves(holding: {price: 9999}) { nodes { n } }
+}`, many[:30], many))
+			warned := map[string]bool{}
+			for _, s := range statements {
+				if s.Examined == nil || *s.Examined < s.Returned {
+					got, _ := json.Marshal(s)
+					t.Errorf("not measured: %.600s", got)
+				}
+				warned[s.Path] = warned[s.Path] || s.Warning != ""
+			}
+			want := map[string]bool{"either": false, "facets": false, "few": false, "linked": false, "linked.nearby": false, "many": false, "scans": true}
+			if !maps.Equal(warned, want) {
+				got, _ := json.Marshal(slices.DeleteFunc(statements, func(s *explain.Statement) bool { return (s.Warning != "") == want[s.Path] }))
+				t.Errorf("got warnings %v, want %v: %s", warned, want, got)
+			}
 		})
 	}
 }

@@ -25,6 +25,10 @@ func (e engine) Analyze(ctx context.Context, st sqlsource.Statement) (explain.An
 	}
 	analysis := explain.Analysis{Examined: new(int), Indexes: []string{}, Took: time.Duration(plans[0].Milliseconds * float64(time.Millisecond))}
 	plans[0].Plan.addTo(&analysis)
+	// Before version 18 the averages are whole numbers, so 150 seeks that find 10 rows come to none. One row may be a count.
+	if returned := int(plans[0].Plan.Kept); returned > 1 {
+		*analysis.Examined = max(*analysis.Examined, returned)
+	}
 	return analysis, nil
 }
 

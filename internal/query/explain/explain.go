@@ -76,6 +76,8 @@ func Enter(ctx context.Context, path string) context.Context {
 type Run struct {
 	// Query is that of its first read.
 	Query *connection.Query
+	// Limit is the most rows that one of its reads asks for.
+	Limit int
 	// SQL holds none of the caller's values. Request, the body that a service was sent, does.
 	SQL, Request string
 	// Size is the bytes that it keeps alive besides those two.

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/riffle-graphql/riffle/connection"
 )
 
 // Report is an explanation, as clients and "riffle explain --json" get it.
@@ -103,6 +105,10 @@ func explain(ctx context.Context, runs []recorded) *Statement {
 	case s.Examined != nil && *s.Examined > wasteFactor*matched+wasteAllowance:
 		var advice string
 		s.Create, advice = advise(asCaller, first.Run)
+		// A merge of seeks is as the index should be read, though it may take a page from each.
+		if seeks := seeksOf(first.Query); s.Create == "" && advice == noIndexServes && seeks > 1 && *s.Examined <= seeks*first.Limit*len(runs) {
+			break
+		}
 		s.Warning = fmt.Sprintf("it examines %s rows to find %s; %s", humanize.Comma(int64(*s.Examined)), humanize.Comma(int64(matched)), advice)
 	}
 	return s
@@ -153,6 +159,35 @@ func advise(ctx context.Context, run *Run) (create, advice string) {
 	case plan.Create != "":
 		return plan.Create, strings.TrimSuffix("an index would serve it; "+plan.Note, "; ")
 	}
-	return "", cmp.Or(plan.Warning, plan.Note, "no index can serve both this order and all of these conditions; "+
-		"sort by the field that a range tests, or narrow the list with an equality")
+	return "", cmp.Or(plan.Warning, plan.Note, noIndexServes)
+}
+
+const noIndexServes = "no one index serves both this order and all of these conditions; " +
+	"narrow the list with an equality, sort by the field that a range tests, or see what riffle check says of it"
+
+// seeksOf returns about how many ranges of an index a query reads: one for each value of its INs.
+func seeksOf(q *connection.Query) int {
+	seeks := valuesIn(q.Filter)
+	for _, c := range q.Where {
+		seeks += valuesIn(c)
+	}
+	return seeks
+}
+
+func valuesIn(p connection.Predicate) (values int) {
+	var operands []connection.Predicate
+	switch p := p.(type) {
+	case connection.Condition:
+		if p.Op == connection.In || p.Op == connection.Eq {
+			return len(p.Values)
+		}
+	case connection.And:
+		operands = p
+	case connection.Or:
+		operands = p
+	}
+	for _, operand := range operands {
+		values += valuesIn(operand)
+	}
+	return values
 }

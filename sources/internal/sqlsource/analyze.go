@@ -39,7 +39,7 @@ func (s *Source) watch(ctx context.Context, read *connection.Read, st Statement)
 	if call == nil {
 		return st
 	}
-	run := &explain.Run{Query: read.Query, SQL: st.SQL, Describer: s}
+	run := &explain.Run{Query: read.Query, Limit: read.Limit, SQL: st.SQL, Describer: s}
 	if !call.IsRecorded() {
 		call.Add(run)
 		return st
