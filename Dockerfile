@@ -1,4 +1,4 @@
-# Untested: this image has not been built or run. docs/operations.md shows how to use it.
+# docs/operations.md shows how to use this image, and says how far it is tested.
 FROM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
