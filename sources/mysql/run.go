@@ -92,7 +92,12 @@ func (e engine) Run(ctx context.Context, statements []sqlsource.Statement) error
 	}
 	var args []connection.Value // of the statement that failed
 	err = e.inUnicode(ctx, func(e engine) error {
-		for _, st := range statements {
+		left, err := e.runBatch(ctx, f, statements)
+		if err != nil {
+			args = left[0].Args
+			return err
+		}
+		for _, st := range left {
 			if err := e.runWithRoom(ctx, f, st); err != nil {
 				args = st.Args
 				return err
@@ -125,19 +130,27 @@ func (e engine) runWithRoom(ctx context.Context, f flavor, st sqlsource.Statemen
 }
 
 func (e engine) run(ctx context.Context, f flavor, st sqlsource.Statement, settings ...string) error {
-	// The driver answers a cancellation by hanging up, which the server does not notice while it works.
-	// The tag lets another connection find the query.
-	var tag string
-	if ctx.Done() != nil && f != vitess {
-		tag = "/* riffle " + strconv.FormatUint(rand.Uint64(), 36) + " */ "
-	}
+	tag := newTag(ctx, f)
 	st.SQL = tag + e.withSettings(ctx, f, st.SQL, settings...)
 	err := sqlsource.Query(ctx, e.on, st, true)
-	if err != nil && ctx.Err() != nil && tag != "" {
-		e.stopping.RLock()
-		go e.stop(context.WithoutCancel(ctx), tag)
-	}
+	e.stopIfCancelled(ctx, err, tag)
 	return err
+}
+
+// newTag returns a comment by which another connection can find a query, or nothing if none will need to.
+// The driver answers a cancellation by hanging up, which the server does not notice while it works.
+func newTag(ctx context.Context, f flavor) string {
+	if ctx.Done() == nil || f == vitess {
+		return ""
+	}
+	return "/* riffle " + strconv.FormatUint(rand.Uint64(), 36) + " */ "
+}
+
+func (s *server) stopIfCancelled(ctx context.Context, err error, tag string) {
+	if err != nil && ctx.Err() != nil && tag != "" {
+		s.stopping.RLock()
+		go s.stop(context.WithoutCancel(ctx), tag)
+	}
 }
 
 // withSettings gives a SELECT what its session may lack, and a time limit in case it cannot be stopped.

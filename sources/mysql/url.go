@@ -67,7 +67,7 @@ func parseURL(text string) (_ *driver.Config, connections int, err error) {
 	c.Passwd, _ = u.User.Password()
 	c.Net, c.Addr = "tcp", net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), "3306"))
 	c.Timeout = sqlsource.ConnectTime
-	c.InterpolateParams, c.Logger = true, &driver.NopLogger{}
+	c.InterpolateParams, c.MultiStatements, c.Logger = true, true, &driver.NopLogger{}
 	// Without autocommit, a session would see the tables as they were at its first read, for good.
 	c.Params = map[string]string{"time_zone": utc, "max_sort_length": sortLength, "autocommit": "1"}
 	security := security{host: u.Hostname()}

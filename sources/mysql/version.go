@@ -9,14 +9,19 @@ import (
 )
 
 // Versions uses SHOW CREATE TABLE where it can, since that is the cheapest. For a view, it does not show
-// the columns' types, and it is refused to a user who may read only some columns.
+// the columns' types, and it is refused to a user who may read only some columns. The other statements cost
+// the server more than a round trip does, so concurrent reads share them.
 func (e engine) Versions(ctx context.Context, t *sqlsource.Table) (sqlsource.Versions, error) {
 	columns := &sqlsource.Version{SQL: "SHOW FULL COLUMNS FROM " + t.SQL, Shared: true}
 	if t.Info.View {
 		return sqlsource.Versions{Columns: columns}, nil
 	}
-	create := &sqlsource.Version{SQL: "SHOW CREATE TABLE " + t.SQL, Text: withoutCounter, Shared: true}
-	_, err := sqlsource.All(ctx, e, create.SQL)
+	f, err := e.flavor(ctx)
+	if err != nil {
+		return sqlsource.Versions{}, err
+	}
+	create := &sqlsource.Version{SQL: "SHOW CREATE TABLE " + t.SQL, Text: withoutCounter, Shared: !e.batches(f)}
+	_, err = sqlsource.All(ctx, e, create.SQL)
 	if number(err) != 0 { // if the server refuses these too, that error is reported
 		unique := &sqlsource.Version{SQL: "SHOW INDEX FROM " + t.SQL, Text: indexPart, Shared: true}
 		return sqlsource.Versions{Columns: columns, Unique: unique}, nil

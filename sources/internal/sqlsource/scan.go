@@ -1,7 +1,10 @@
 package sqlsource
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -16,9 +19,41 @@ func Query(ctx context.Context, on Querier, st Statement, bytesAreText bool) err
 		return err
 	}
 	defer rows.Close()
+	_, err = scan(rows, st, bytesAreText)
+	return err
+}
+
+// ErrUnanswered says that a server gave fewer results than it was sent statements.
+var ErrUnanswered = errors.New("the server left statements unanswered")
+
+// QueryMany is [Query] for several statements, whose SQL has been joined into one text. It returns how many were
+// answered in full, and whether the next had been given any rows when it failed.
+func QueryMany(ctx context.Context, on Querier, text string, statements []Statement, bytesAreText bool) (done int, begun bool, err error) {
+	var values []connection.Value
+	for _, st := range statements {
+		values = append(values, st.Args...)
+	}
+	rows, err := on.QueryContext(ctx, text, args(values)...)
+	if err != nil {
+		return 0, false, err
+	}
+	defer rows.Close()
+	for i, st := range statements {
+		if i > 0 && !rows.NextResultSet() {
+			return i, false, cmp.Or(rows.Err(), ErrUnanswered)
+		}
+		if begun, err := scan(rows, st, bytesAreText); err != nil {
+			return i, begun, err
+		}
+	}
+	return len(statements), false, nil
+}
+
+// scan gives a statement the rows of one result, and reports whether there were any.
+func scan(rows *sql.Rows, st Statement, bytesAreText bool) (begun bool, err error) {
 	names, err := rows.Columns()
 	if err != nil {
-		return err
+		return false, err
 	}
 	var texts Texts
 	row, cells, targets := make([]connection.Value, len(names)), make([]cell, len(names)), make([]any, len(names))
@@ -30,13 +65,14 @@ func Query(ctx context.Context, on Querier, st Statement, bytesAreText bool) err
 	}
 	for rows.Next() {
 		if err := rows.Scan(targets...); err != nil {
-			return err
+			return begun, err
 		}
+		begun = true
 		if err := st.Row(row); err != nil {
-			return err
+			return begun, err
 		}
 	}
-	return rows.Err()
+	return begun, rows.Err()
 }
 
 type cell struct {

@@ -22,7 +22,7 @@ type Version struct {
 	Signal string
 	// Text, if set, picks out what matters in a row.
 	Text func(row []connection.Value) string
-	// Shared is true if the statement costs a round trip of its own, so that concurrent reads should share one.
+	// Shared is true if the statement is slow or costs a round trip of its own, so that concurrent reads should share one.
 	Shared bool
 
 	digest uint64
