@@ -17,6 +17,7 @@ import (
 	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/ahead"
 	"github.com/riffle-graphql/riffle/internal/query/rawsql"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
@@ -25,12 +26,14 @@ import (
 type Source struct {
 	*core
 	raw
+	reader
 	server *server
 }
 
 type (
-	core = sqlsource.Source
-	raw  = rawsql.Handle
+	core   = sqlsource.Source
+	raw    = rawsql.Handle
+	reader = ahead.Reader
 )
 
 // Open returns a source on a read-only pool, which connects when it is first used.
@@ -47,6 +50,7 @@ func Open(_ context.Context, url string) (*Source, error) {
 	sqlsource.Size(db, connections)
 	s := New(db)
 	s.server.own = true
+	s.reader = ahead.ReaderOf(s)
 	return s, nil
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/ahead"
 	"github.com/riffle-graphql/riffle/internal/query/rawsql"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
@@ -28,6 +29,7 @@ type Source struct {
 	*core
 	holder
 	raw
+	reader
 	pool *pool
 	// callers is nil unless the source has a [Session].
 	callers *callers
@@ -36,8 +38,9 @@ type Source struct {
 }
 
 type (
-	core = sqlsource.Source
-	raw  = rawsql.Handle
+	core   = sqlsource.Source
+	raw    = rawsql.Handle
+	reader = ahead.Reader
 )
 
 // Open returns a source on a read-only pool, which connects when it is first used.
@@ -60,7 +63,9 @@ func Open(ctx context.Context, url string) (*Source, error) {
 func New(connections *pgxpool.Pool) *Source {
 	p := &pool{Pool: connections, neverNamed: connections.Config().ConnConfig.DefaultQueryExecMode != pgx.QueryExecModeCacheStatement}
 	shared := sqlsource.New(dialect, engine{p})
-	return &Source{core: shared, raw: rawsql.HandleOf(sqlsource.Raw(shared, rawsql.PostgreSQL)), pool: p}
+	s := &Source{core: shared, raw: rawsql.HandleOf(sqlsource.Raw(shared, rawsql.PostgreSQL)), pool: p}
+	s.reader = ahead.ReaderOf(s)
+	return s
 }
 
 // Capabilities implements [connection.Capable].

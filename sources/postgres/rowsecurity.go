@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/ahead"
 	"github.com/riffle-graphql/riffle/internal/query/caller"
 	"github.com/riffle-graphql/riffle/internal/query/fault"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
@@ -47,13 +48,15 @@ func (s *Source) WithSession(session Session) (*Source, error) {
 	}
 	callers := newCallers(s.pool, checked)
 	unrestricted := &Source{core: sqlsource.New(dialect, engine{everyRow{s.pool}}), pool: s.pool, identify: everyRow{}.identify}
-	return &Source{
+	restricted := &Source{
 		core:     sqlsource.New(dialect, sessionEngine{engine{callers}, callers}),
 		holder:   caller.Hold(checked, unrestricted),
 		pool:     s.pool,
 		callers:  callers,
 		identify: callers.identify,
-	}, nil
+	}
+	restricted.reader = ahead.ReaderOf(restricted)
+	return restricted, nil
 }
 
 type holder = caller.Holder

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/ahead"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
@@ -38,6 +39,8 @@ func (f *Future) Wait(row int) *Result {
 type Parents struct {
 	Len int
 	At  func(row int) (connection.Parent, bool)
+
+	ahead *ahead.Level
 }
 
 // Start begins to load an invocation for some rows. Rows that are the same parent are read for once.
@@ -71,7 +74,7 @@ func (r *Request) Start(ctx context.Context, in *Invocation, rows Parents, below
 	}
 	f.loading.Go(func() {
 		defer r.account.Release(untilLoaded)
-		f.results = r.Load(ctx, in, parents, below)
+		f.results = r.load(ctx, in, parents, below, rows.ahead)
 	})
 	return f
 }
@@ -120,7 +123,7 @@ func (l *Level) parentsOf(child int) Parents {
 			}
 		}
 	}
-	return Parents{Len: len(l.Rows), At: func(row int) (connection.Parent, bool) {
+	return Parents{Len: len(l.Rows), ahead: l.ahead.Child(child), At: func(row int) (connection.Parent, bool) {
 		f := fields[l.Part(row).Member]
 		if f == nil {
 			return connection.Parent{}, false

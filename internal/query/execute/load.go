@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/ahead"
 	"github.com/riffle-graphql/riffle/internal/query/guard"
 	"github.com/riffle-graphql/riffle/internal/query/layout"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
@@ -23,6 +24,8 @@ type Level struct {
 
 	parts    []layout.Part
 	children []lazyFuture // one for each child step
+	// ahead is nil unless the level is part of a call that reads ahead.
+	ahead *ahead.Level
 }
 
 // Part describes the table that a row came from.
@@ -81,8 +84,13 @@ func (r *Request) LoadAll(ctx context.Context, batches []*Batch, below Timing) {
 // Load reads an invocation, and returns a result for each parent. A connection at the root has no parents
 // and one result.
 func (r *Request) Load(ctx context.Context, in *Invocation, parents []connection.Parent, below Timing) []Result {
+	return r.load(ctx, in, parents, below, nil)
+}
+
+// load is Load for a level that may have been planned with one above it.
+func (r *Request) load(ctx context.Context, in *Invocation, parents []connection.Parent, below Timing, planned *ahead.Level) []Result {
 	ctx = enterStep(ctx, in.Step)
-	level, results := r.loadLevel(ctx, in, parents)
+	level, results := r.loadLevel(ctx, in, parents, below, planned)
 	if level == nil {
 		return results
 	}
@@ -98,7 +106,8 @@ func (r *Request) Load(ctx context.Context, in *Invocation, parents []connection
 }
 
 // loadLevel reads an invocation, once there is room for it. The level is nil if it failed as a whole.
-func (r *Request) loadLevel(ctx context.Context, in *Invocation, parents []connection.Parent) (level *Level, results []Result) {
+func (r *Request) loadLevel(ctx context.Context, in *Invocation, parents []connection.Parent, below Timing, planned *ahead.Level,
+) (level *Level, results []Result) {
 	count := max(len(parents), 1)
 	defer func() {
 		// On a goroutine of its own, a panic would end the process.
@@ -124,7 +133,13 @@ func (r *Request) loadLevel(ctx context.Context, in *Invocation, parents []conne
 	if f := in.Step.Syntax; f != nil && f.ObjectDefinition != nil {
 		ctx = guard.WithField(ctx, f.ObjectDefinition.Name, f.Name)
 	}
-	level = &Level{Invocation: in, children: make([]lazyFuture, len(in.Children))}
+	if planned == nil && below == Eager {
+		planned = r.planAhead(ctx, in, parents)
+	}
+	if planned != nil {
+		ctx = ahead.Loading(ctx, planned)
+	}
+	level = &Level{Invocation: in, children: make([]lazyFuture, len(in.Children)), ahead: planned}
 	switch {
 	case in.layout == nil:
 		results = level.makeStubs(parents)

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/ahead"
 	"github.com/riffle-graphql/riffle/internal/query/fault"
 )
 
@@ -97,7 +98,8 @@ func (s *Source) guarded(ctx context.Context, reads []connection.Read) ([]connec
 	}
 	traced, observed := s.observer.Fetch(ctx, s.name)
 	request := requestOf(ctx)
-	turn, err := s.scheduler.enter(ctx, request, keyOf(reads))
+	offered := ahead.Offered(ctx)
+	turn, err := s.scheduler.enter(ctx, request, keyOf(reads).readingAhead(offered.FirstBelow()))
 	if err != nil {
 		observed(0, report(ctx, reads, err))
 		done(context.Canceled) // the source never saw this call, so the breaker does not count it
@@ -109,7 +111,7 @@ func (s *Source) guarded(ctx context.Context, reads []connection.Read) ([]connec
 	if request != nil && chargeable(ctx, err) {
 		request.addWork(work)
 	}
-	total := 0
+	total := offered.RowsBelow()
 	for i := range rows {
 		if !reads[min(i, len(reads)-1)].CountOnly {
 			total += max(rows[i].Len, 0)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/ahead"
 )
 
 // Interceptor takes the calls that are made to guarded sources under a context. Live lists use one to merge the
@@ -27,6 +28,9 @@ func WithInterceptor(ctx context.Context, i Interceptor) context.Context {
 func (s *Source) Fetch(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {
 	if i, ok := ctx.Value(interceptorKey{}).(Interceptor); ok {
 		return i.Fetch(ctx, s.name, reads, s.guarded)
+	}
+	if level := ahead.Loaded(ctx, s.name); level != nil {
+		return s.fetchLevel(ctx, level, reads)
 	}
 	return s.guarded(ctx, reads)
 }

@@ -15,9 +15,17 @@ type callKey struct {
 	shape uint64
 }
 
-// tableKey names what a call reads. A merge or a relation through a link table has a key of its own, so that
-// a lock on its second table is not blamed on its first.
-type tableKey struct{ first, last, link string }
+// tableKey names what a call reads. A merge, a relation through a link table or a call that reads ahead has a key
+// of its own, so that a lock on its second table is not blamed on its first.
+type tableKey struct{ first, last, link, ahead string }
+
+// readingAhead returns the key of a call that also reads a table for a lower level, if one is named.
+func (k callKey) readingAhead(table string) callKey {
+	shape := shapeHash(k.shape)
+	shape.text(table)
+	k.table.ahead, k.shape = table, uint64(shape)
+	return k
+}
 
 // keyOf looks only at a call's first and last reads, since it may have thousands.
 func keyOf(reads []connection.Read) callKey {

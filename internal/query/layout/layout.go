@@ -22,6 +22,12 @@ type Layout struct {
 	tables   []connection.Part
 }
 
+// Tables returns the parts of the list as the engine has them. The caller must not change them.
+func (l *Layout) Tables() []connection.Part { return l.tables }
+
+// SortKeys returns the number of keys that the list's tables are merged by.
+func (l *Layout) SortKeys() int { return len(l.sortKeys) }
+
 // Part describes the rows of one table.
 type Part struct {
 	// Member is an index into the target's members.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/ahead"
 	"github.com/riffle-graphql/riffle/internal/query/alike"
 	"github.com/riffle-graphql/riffle/internal/query/budget"
 )
@@ -21,6 +22,11 @@ func (s *Source) Fetch(ctx context.Context, reads []connection.Read) ([]connecti
 	// SQLite has no round trip to save, and compares a Match in the collation of the key that it refers to.
 	if s.dialect.Batching != OneByOne && alike.IsMerged(ctx) {
 		reads = alike.Unify(reads)
+	}
+	if level := ahead.Offered(ctx); level != nil {
+		if rows, ok := s.fetchAhead(ctx, reads, level); ok {
+			return rows, nil
+		}
 	}
 	rows, err := s.fetchCurrent(ctx, reads)
 	if err != nil && ctx.Err() != nil {
@@ -39,7 +45,7 @@ func (s *Source) fetchCurrent(ctx context.Context, reads []connection.Read) ([]c
 		case isOutdated && try == maxFetches:
 			return nil, connection.Errorf(connection.SourceUnavailable, "%s", changed)
 		case isOutdated:
-			err = s.renewTables(ctx, s.tables.keysOf(func(t *Table) bool { return slices.Contains(changed, t) }))
+			err = s.renewTables(ctx, s.tables.keysOf(changed.has))
 		case errors.Is(err, ErrStale) && err.Error() != lastFailure && try < maxFetches:
 			lastFailure = err.Error()
 			err = s.renewTables(ctx, tableNames(reads))
@@ -119,8 +125,8 @@ func (s *Source) fetchOnce(ctx context.Context, reads []connection.Read, headsFi
 	return rows, nil
 }
 
-func (s *Source) run(ctx context.Context, groups []*group, checks []check) error {
-	out := outbox{source: s, call: budget.CallOf(ctx), statements: make([]Statement, 0, len(groups)+len(checks))}
+func (s *Source) run(ctx context.Context, groups []*group, checks []check, lower ...*lowerRead) error {
+	out := outbox{source: s, call: budget.CallOf(ctx), statements: make([]Statement, 0, len(groups)+len(lower)+len(checks))}
 	meter := budget.NewMeter(ctx)
 	for _, g := range groups {
 		if err := g.checkBounds(); err != nil {
@@ -128,6 +134,12 @@ func (s *Source) run(ctx context.Context, groups []*group, checks []check) error
 		}
 		g.meter = meter
 		if err := g.writeStatements(ctx, &out, s.dialect); err != nil {
+			return err
+		}
+	}
+	for _, r := range lower {
+		r.meter = meter
+		if err := r.writeStatement(ctx, &out, s.dialect); err != nil {
 			return err
 		}
 	}

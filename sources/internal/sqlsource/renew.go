@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
@@ -15,6 +16,8 @@ type outdated []*Table
 func (o outdated) Error() string {
 	return fmt.Sprintf("the definition of %q kept changing while it was read; try again", o[0].Info.Name)
 }
+
+func (o outdated) has(t *Table) bool { return slices.Contains(o, t) }
 
 // renew replaces the description that is cached under a name, and gives it versions.
 // Callers that find the same one outdated share the work.

@@ -308,14 +308,23 @@ func (p *page) order(b *branch, anchor IndexKey, anchored bool) {
 
 // lateral writes one statement for many reads: a column of Equal values for each of Match, joined to the page.
 func (p *page) lateral(branches []branch, equals [][]connection.Value) {
-	p.unnested = true
 	p.SQL("SELECT ")
 	if p.read.CountOnly {
 		p.SQL("_p.*")
 	} else {
 		p.passOn(true)
 	}
-	p.SQL(", _u._n FROM unnest(")
+	p.SQL(", _u._n FROM ")
+	p.unnest(equals)
+	p.SQL(", LATERAL (")
+	p.whole(branches, false)
+	p.SQL(") _p")
+}
+
+// unnest writes the table _u, which has a numbered row for each parent.
+func (p *page) unnest(equals [][]connection.Value) {
+	p.unnested = true
+	p.SQL("unnest(")
 	values := make([]connection.Value, len(equals))
 	for i, c := range p.q.match {
 		for j, equal := range equals {
@@ -327,9 +336,7 @@ func (p *page) lateral(branches []branch, equals [][]connection.Value) {
 	for i := range p.q.match {
 		p.SQL("_e").Int(i).SQL(", ")
 	}
-	p.SQL("_n), LATERAL (")
-	p.whole(branches, false)
-	p.SQL(") _p")
+	p.SQL("_n)")
 }
 
 // hidden binds an array whose length the planner cannot see. If it sees a short one, PostgreSQL takes

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
 )
@@ -16,6 +17,8 @@ type Source struct {
 	dialect *Dialect
 	engine  Engine
 	tables  *cache[string, *Table]
+	// pausedUntil holds the tables that could not be read ahead lately, by name.
+	pausedUntil cache[string, time.Time]
 	// serial is true if the engine takes one call at a time.
 	serial bool
 	// misses counts the tables that Table has had to describe, and renewals those that Explain has described again.

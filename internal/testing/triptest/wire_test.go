@@ -1,0 +1,83 @@
+package triptest
+
+import (
+	"bytes"
+	"net"
+	"net/url"
+	"sync/atomic"
+	"testing"
+
+	"github.com/riffle-graphql/riffle/internal/testing/testdb"
+)
+
+// wire stands between a source and its server. A round trip begins when the source speaks after the server has.
+type wire struct {
+	trips atomic.Int64
+}
+
+// through returns the database with a URL that leads through the wire, on one connection.
+func (w *wire) through(t *testing.T, db *testdb.DB) *testdb.DB {
+	address, err := url.Parse(db.URL)
+	must(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	t.Cleanup(func() { listener.Close() })
+	server := address.Host
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go w.relay(client, server)
+		}
+	}()
+	options := address.Query()
+	options.Set("pool_max_conns", "1")
+	address.Host, address.RawQuery = listener.Addr().String(), options.Encode()
+	wired := *db
+	wired.URL = address.String()
+	return &wired
+}
+
+func (w *wire) relay(client net.Conn, address string) {
+	defer client.Close()
+	server, err := net.Dial("tcp", address)
+	if err != nil {
+		return
+	}
+	var answered atomic.Bool
+	go pass(server, client, func(data []byte) {
+		// pgx pings a connection that has been idle for a second.
+		if answered.Swap(false) && !bytes.Contains(data, []byte("-- ping")) {
+			w.trips.Add(1)
+		}
+	})
+	pass(client, server, func([]byte) { answered.Store(true) })
+}
+
+func pass(to, from net.Conn, see func([]byte)) {
+	defer to.Close()
+	buffer := make([]byte, 64<<10)
+	for {
+		n, err := from.Read(buffer)
+		if err != nil {
+			return
+		}
+		see(buffer[:n])
+		if _, err := to.Write(buffer[:n]); err != nil {
+			return
+		}
+	}
+}
+
+// fewest returns the round trips of some work at best. Its first runs describe tables, as a later one may again.
+func (w *wire) fewest(work func()) int {
+	counts := [3]int64{}
+	for i := range counts {
+		w.trips.Store(0)
+		work()
+		counts[i] = w.trips.Load()
+	}
+	return int(min(counts[0], counts[1], counts[2]))
+}
