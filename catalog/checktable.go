@@ -70,6 +70,9 @@ func (t *tableFacts) readDescription(ctx context.Context) {
 		return
 	}
 	t.info = info
+	if info.View {
+		t.typ.HasView.Store(true)
+	}
 	t.columns = map[int]connection.ColumnInfo{}
 	for _, f := range t.typ.Fields {
 		if f.Role == model.Column {

@@ -179,6 +179,9 @@ func (b *builder) checkSeek(u use, c *model.Connection, target *model.Target) {
 			f := m.Type.Field(sort.Keys[0].Field)
 			if derived := sort.Keys[0].Derived[m.Type]; derived != nil {
 				f = derived.Field
+				if i := slices.IndexFunc(derived.Steps, func(step *model.Field) bool { return step.Hidden }); i >= 0 {
+					f = derived.Steps[i]
+				}
 			}
 			switch {
 			case f == nil:

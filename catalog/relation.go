@@ -177,12 +177,8 @@ func (b *builder) relateThrough(f *model.Field, u use, target *model.Target) boo
 	if through.Match == nil || through.To == nil {
 		return false
 	}
-	for _, table := range far.Tables {
-		if _, ok := through.Beside(table); !ok {
-			b.add(u.Position, "%s has no table in the source %q, where %s is; a link table must be beside the rows that it leads to",
-				link.Name, table.Source, far.Name)
-			return false
-		}
+	if !b.checkLinkTables(f, link, far, u.Position) || !b.checkLinkSides(through, u.Position) {
+		return false
 	}
 	f.Slots, target.Through = f.Owner.Key, through
 	return b.checkPairs(u.Position, f.Owner, f.Slots, link, through.Match) && b.checkPairs(u.Position, link, through.To, far, far.Key)

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
@@ -20,6 +21,42 @@ func (b *builder) surveyLink(field *ast.FieldDefinition) {
 	for _, own := range link.Fields {
 		b.linkFields[b.edgeName(field)+"."+own.Name] = true
 	}
+}
+
+// checkLinkTables reports whether each table of the far type has one link table, which holds only the links of
+// parents that may lead to it.
+func (b *builder) checkLinkTables(f *model.Field, link, far *model.Type, at *ast.Position) bool {
+	if f.Owner.Labelled() && link.Labelled() && !far.Labelled() {
+		b.add(at, "%s would mix the links of rows that have the same key on different shards, since %s has no labels; label its shards to match those of %s",
+			f.Path(), far.Name, link.Name)
+		return false
+	}
+	for _, table := range far.Tables {
+		beside := slices.DeleteFunc(slices.Clone(link.Tables), func(t model.Table) bool { return t.Source != table.Source || !t.Reaches(table) })
+		switch {
+		case len(beside) == 0:
+			b.add(at, "%s has no table in the source %q, where %s is; a link table must be beside the rows that it leads to",
+				link.Name, table.Source, far.Name)
+			return false
+		case len(beside) > 1:
+			b.add(at, "%s has %d tables beside the table %q of %s, and through can join only one; label the shards of both to match, or make the links one view",
+				link.Name, len(beside), table.Name, far.Name)
+			return false
+		}
+	}
+	return true
+}
+
+// checkLinkSides refuses a link whose ends differ from one caller to the next.
+func (b *builder) checkLinkSides(through *model.Through, at *ast.Position) bool {
+	link := through.Type
+	for _, slot := range slices.Concat(through.Match, through.To) {
+		if link.Derived[link.RawSlot(slot)] != nil {
+			b.add(at, "a side of %s is SQL that takes claims, which through cannot join by; name fields that take none, and put the claims in a @restrict", link.Name)
+			return false
+		}
+	}
+	return true
 }
 
 // edgeName returns the type of a connection's edges.

@@ -101,7 +101,7 @@ func (f *follower) take(h hop, keys [][]connection.Parent) [][]connection.Parent
 				page := &pages[i][places[idOf(key)]]
 				f.fail(parent, page.Err)
 				for _, edge := range page.Edges {
-					found := connection.Parent{Equal: edge.Row[len(table.query.Order):], Shard: table.table.Shard}
+					found := connection.Parent{Equal: edge.Row[len(table.query.Order):], Shard: table.shard}
 					if id := idOf(found); !seen[id] {
 						seen[id] = true
 						next[parent] = append(next[parent], found)
@@ -145,7 +145,7 @@ func (f *follower) listOf(t *model.Type, from hopTable) (*connection.Listing, []
 	query.Match, query.Columns = resolved.From, resolved.To
 	narrow := make([]connection.Narrowing, 1)
 	predicate.Narrow(&narrow[0], resolved.Where)
-	part := connection.Part{Type: t.Name, Shard: from.table.Shard, SourceName: from.table.Source, Source: f.sources[from.table.Source], Query: &query}
+	part := connection.Part{Type: t.Name, Shard: from.shard, SourceName: from.table.Source, Source: f.sources[from.table.Source], Query: &query}
 	list, err := connection.NewListing(t.Name, nil, []connection.Part{part})
 	return list, narrow, err
 }
@@ -182,7 +182,7 @@ func narrowTo(branches []branch, parts int) ([]connection.Narrowing, error) {
 	tests := make([][]connection.Predicate, parts)
 	narrow := make([]connection.Narrowing, parts)
 	for _, b := range branches {
-		hasKey, err := hasOneOf(b.end.columns, b.keys)
+		hasKey, err := hasOneOf(b.end.columns, b.keys, false)
 		if err != nil {
 			return narrow, err
 		}

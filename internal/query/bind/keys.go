@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/budget"
 	"github.com/riffle-graphql/riffle/internal/query/predicate"
 )
 
@@ -26,6 +27,9 @@ const (
 type keysFirst struct {
 	connection.Exists
 	far scope
+	// exact has text keys compared as claims are. Or else MySQL would give the rows of "ACME" to the key "acme",
+	// which in the far source may be another row's.
+	exact bool
 }
 
 // Narrowed is what one request adds to the query of each table.
@@ -158,7 +162,13 @@ func (r *keyReader) replace(test keysFirst) (connection.Predicate, error) {
 	if err != nil {
 		return nil, err
 	}
-	return hasOneOf(test.From, keys)
+	// Keys are read once, but each test of them has a copy, and its source makes more.
+	if r.trial == nil {
+		if err := budget.From(r.ctx).Charge(3 * itemSize * len(keys) * len(test.From)); err != nil {
+			return nil, err
+		}
+	}
+	return hasOneOf(test.From, keys, test.exact)
 }
 
 func (r *keyReader) keysOf(test keysFirst) ([][]connection.Value, error) {
@@ -227,7 +237,7 @@ func farFailure(source string, cause error) error {
 
 // hasOneOf returns the test that a row has one of some keys in its columns. For the keys (1, a), (1, b) and
 // (2, a) in x and y, that is: x = 1 AND y IN (a, b) OR x = 2 AND y IN (a).
-func hasOneOf(columns []connection.Column, keys [][]connection.Value) (connection.Predicate, error) {
+func hasOneOf(columns []connection.Column, keys [][]connection.Value, exact bool) (connection.Predicate, error) {
 	last := len(columns) - 1
 	var prefixes []connection.Value
 	lastValues := map[connection.Value][]connection.Value{}
@@ -242,13 +252,16 @@ func hasOneOf(columns []connection.Column, keys [][]connection.Value) (connectio
 		return nil, connection.Errorf(connection.QueryTooCostly,
 			"the filter matches keys in another source with more than %d values of %v; narrow it", maxKeyPrefixes, columns[:last])
 	}
+	test := func(column connection.Column, op connection.Op, values ...connection.Value) connection.Condition {
+		return connection.Condition{Column: column, Op: op, Values: values, Claim: exact && values[0].Kind() == connection.Text}
+	}
 	var branches []connection.Predicate
 	for _, prefix := range prefixes {
 		var tests []connection.Predicate
 		for i, v := range prefix.Items() {
-			tests = append(tests, predicate.Test(columns[i], connection.Eq, v))
+			tests = append(tests, test(columns[i], connection.Eq, v))
 		}
-		tests = append(tests, predicate.Test(columns[last], connection.In, lastValues[prefix]...))
+		tests = append(tests, test(columns[last], connection.In, lastValues[prefix]...))
 		branches = append(branches, predicate.All(tests...))
 	}
 	return predicate.Any(branches...), nil

@@ -28,6 +28,8 @@ type narrower struct {
 	inRule bool
 	// usedRule is true once a @restrict, or a where along a path, has had a say in which rows match.
 	usedRule bool
+	// subqueries counts the tests of related tables for the table that is being bound.
+	subqueries int
 }
 
 func (n *narrower) narrowed() Narrowed {
@@ -42,6 +44,7 @@ func (n *narrower) each(visit func(model.Member, scope, *connection.Narrowing)) 
 			n.parts = append(n.parts, connection.Narrowing{})
 		}
 		if m := n.target.Members[member]; !n.parts[i].Exclude {
+			n.subqueries = 0
 			visit(m, scope{m.Type, table}, &n.parts[i])
 		}
 		i++

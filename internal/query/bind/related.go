@@ -6,6 +6,27 @@ import (
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
+const (
+	// maxSubqueries bounds the tests of related tables for one table of a list. Each step of a path makes one for
+	// each table that it can lead to, so 8 steps through a type with 8 shards would make 16 million.
+	maxSubqueries = 2000
+	// subquerySize is about what one of them takes, with its rules.
+	subquerySize = 4 * conditionSize
+)
+
+// affordsSubquery counts one, and fails the field if that is too many.
+func (n *narrower) affordsSubquery() bool {
+	n.subqueries++
+	if n.subqueries > maxSubqueries {
+		n.fail(connection.Errorf(connection.QueryTooCostly,
+			"the filter's paths lead into more than %d tables, counting each shard at each step; go through fewer relations", maxSubqueries))
+		return false
+	}
+	err := n.Account.Charge(subquerySize)
+	n.fail(err)
+	return err == nil
+}
+
 // related returns the test that a row has a related row which passes a predicate over fields. Rows that the
 // relation would not show to this caller do not count.
 func (n *narrower) related(near scope, relation *model.Field, where connection.Predicate) connection.Predicate {
@@ -13,6 +34,9 @@ func (n *narrower) related(near scope, relation *model.Field, where connection.P
 	for i, table := range relation.Target.Parts() {
 		if !near.table.Reaches(table) {
 			continue
+		}
+		if !n.affordsSubquery() {
+			return predicate.False
 		}
 		m := relation.Target.Members[i]
 		far := scope{m.Type, table}
@@ -62,7 +86,10 @@ func (n *narrower) exists(near scope, from []int, far scope, to []int, where con
 		return test
 	}
 	n.needsKeys = true
-	return keysFirst{Exists: test, far: far}
+	hasCollations := connection.Can(n.Sources[near.table.Source], connection.CanSQL)
+	// Package compose cannot negate an exact test in SQL. Rules are exact all the same, since a refusal beats a leak.
+	canNegate := connection.Can(n.Sources[near.table.Source], connection.CanExists)
+	return keysFirst{Exists: test, far: far, exact: hasCollations && (canNegate || n.inRule)}
 }
 
 // derive returns a derived column for this request.

@@ -19,8 +19,13 @@ func (n *narrower) restrict() {
 	n.each(func(_ model.Member, s scope, part *connection.Narrowing) {
 		own := n.restriction(s)
 		if through := n.target.Through; through != nil {
-			link, _ := through.Beside(s.table)
-			predicate.NarrowLink(part, n.restriction(scope{through.Type, link}))
+			link := n.linkOf(s)
+			predicate.NarrowLink(part, n.restriction(link))
+			// A NULL matches nothing, so a link leads nowhere for a caller who may not see one of its sides.
+			for _, slot := range slices.Concat(through.Match, through.To) {
+				visible, _ := n.guard(link, slot)
+				predicate.NarrowLink(part, visible)
+			}
 		}
 		predicate.Narrow(part, own)
 	})

@@ -34,6 +34,9 @@ type hop struct {
 
 type hopTable struct {
 	table model.Table
+	// shard labels the keys that it takes and gives. For a link table it is that of the rows beside it, since the
+	// same keys mean other rows on other shards.
+	shard string
 	// query has Match, the order of the type's key, and as its Columns the next keys.
 	query *connection.Query
 	rules connection.Predicate
@@ -63,19 +66,38 @@ func (n *narrower) via(f *model.Field) *Via {
 		}
 		for i, step := range steps {
 			if through := step.Target.Through; through != nil {
-				path.hops = append(path.hops, n.hop(through.Type, through.Match, through.To, n.visible))
+				path.hops = append(path.hops, n.hop(through.Type, linkTables(step.Target), through.Match, through.To, n.visible))
 			}
 			if i == len(steps)-1 {
 				path.ends = n.endsOf(step, f.Target)
 			} else if !n.leadsOnByKey(step, steps[i+1]) {
 				m := step.Target.Members[0]
 				rules := func(s scope) connection.Predicate { return n.rulesOf(step, s) }
-				path.hops = append(path.hops, n.hop(m.Type, matchOf(step, m), steps[i+1].Slots, rules))
+				path.hops = append(path.hops, n.hop(m.Type, ownTables(m.Type), matchOf(step, m), steps[i+1].Slots, rules))
 			}
 		}
 		v.paths = append(v.paths, path)
 	}
 	return v
+}
+
+func ownTables(t *model.Type) (tables []hopTable) {
+	for _, table := range t.Tables {
+		tables = append(tables, hopTable{table: table, shard: table.Shard})
+	}
+	return tables
+}
+
+// linkTables returns those that lead to the rows of a many-to-many.
+func linkTables(target *model.Target) (links []hopTable) {
+	for _, table := range target.Parts() {
+		beside, _ := target.Through.Beside(table)
+		link := hopTable{table: beside, shard: table.Shard}
+		if !slices.Contains(links, link) {
+			links = append(links, link)
+		}
+	}
+	return links
 }
 
 // matchOf returns the slots by which a step's rows are found, after its link table if it has one.
@@ -86,26 +108,26 @@ func matchOf(step *model.Field, m model.Member) []int {
 	return m.Match
 }
 
-// leadsOnByKey reports whether the rows of a many-to-many step need not be read. That is so if no rule or policy can hide
-// one, and the next step wants only their keys, which the link table has given.
+// leadsOnByKey reports whether the rows of a many-to-many step need not be read. That is so if no rule, policy or view
+// can hide one, and the next step wants only their keys, which the link table has given.
 func (n *narrower) leadsOnByKey(step, next *model.Field) bool {
 	t := step.Target.Members[0].Type
 	hasWhere := slices.ContainsFunc(t.Tables, func(table model.Table) bool { return table.Where != "" || n.Identity.ReadsAs(table.Source) })
-	hasRules := t.Restrict != nil || hasWhere || step.Connection != nil && step.Connection.Where != nil
+	hasRules := t.Restrict != nil || hasWhere || t.HasView.Load() || step.Connection != nil && step.Connection.Where != nil
 	return step.Target.Through != nil && !hasRules && !t.Labelled() && slices.Equal(next.Slots, t.Key)
 }
 
-func (n *narrower) hop(t *model.Type, match, next []int, rules func(scope) connection.Predicate) hop {
-	h := hop{typ: t}
-	for _, table := range t.Tables {
-		s := scope{t, table}
-		q := &connection.Query{Table: table.Name, Match: n.columns(s, match), Columns: n.columns(s, next)}
+func (n *narrower) hop(t *model.Type, tables []hopTable, match, next []int, rules func(scope) connection.Predicate) hop {
+	for i := range tables {
+		n.subqueries = 0
+		s := scope{t, tables[i].table}
+		q := &connection.Query{Table: s.table.Name, Match: n.columns(s, match), Columns: n.columns(s, next)}
 		for _, c := range t.ColumnsAt(t.Key) {
 			q.Order = append(q.Order, connection.Key{Column: c})
 		}
-		h.tables = append(h.tables, hopTable{table: table, query: q, rules: rules(s)})
+		tables[i].query, tables[i].rules = q, rules(s)
 	}
-	return h
+	return hop{typ: t, tables: tables}
 }
 
 func (n *narrower) endsOf(last *model.Field, list *model.Target) (ends []pathEnd) {

@@ -122,12 +122,22 @@ func (t *Target) query(m Member, table Table) *connection.Query {
 	q := &connection.Query{Table: table.Name, Match: m.Type.ColumnsAt(m.Match), MatchClaims: m.MatchClaims, SQL: table.Clauses()}
 	if through := t.Through; through != nil {
 		link, _ := through.Beside(table)
-		q.Match = through.Type.ColumnsAt(through.Match)
+		q.Match = through.rawColumns(through.Match)
 		q.Through = &connection.Link{
-			Table: link.Name, From: through.Type.ColumnsAt(through.To), To: m.Type.ColumnsAt(m.Type.Key), SQL: link.Clauses(),
+			Table: link.Name, From: through.rawColumns(through.To), To: m.Type.ColumnsAt(m.Type.Key), SQL: link.Clauses(),
 		}
 	}
 	return q
+}
+
+// rawColumns returns one side of a link as it is stored. If that side is restricted, package bind keeps the query
+// to the links that show it.
+func (t *Through) rawColumns(slots []int) []connection.Column {
+	columns := make([]connection.Column, len(slots))
+	for i, slot := range slots {
+		columns[i] = t.Type.Columns[t.Type.RawSlot(slot)]
+	}
+	return columns
 }
 
 // Beside returns the link table that goes with a table of the target.

@@ -61,6 +61,8 @@ type Type struct {
 	Restrict *Restriction
 	// ByKey looks a row up by its key.
 	ByKey *Target
+	// HasView is true once a check has found that one of its tables is a view, which may leave rows out.
+	HasView atomic.Bool
 	// Node is true if the type's id is a global ID.
 	Node bool
 	// EntityKeys are the sets of fields by which a federation gateway may ask for a row.

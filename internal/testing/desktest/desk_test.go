@@ -30,7 +30,7 @@ func randomCaller(random *rand.Rand) caller {
 
 // page is a connection of tickets.
 type page struct {
-	Nodes      []struct{ ID int }
+	Nodes      []struct{ N int }
 	TotalCount int
 	PageInfo   struct {
 		HasNextPage bool
@@ -41,12 +41,12 @@ type page struct {
 func (p page) ids() []int {
 	ids := []int{}
 	for _, n := range p.Nodes {
-		ids = append(ids, n.ID)
+		ids = append(ids, n.N)
 	}
 	return ids
 }
 
-const pageFields = `{ nodes { id } totalCount pageInfo { hasNextPage endCursor } }`
+const pageFields = `{ nodes { n } totalCount pageInfo { hasNextPage endCursor } }`
 
 // walk follows the root list of tickets to its end. With no writes and no outage, a pinned or a partial walk
 // gives the same rows, so the size also picks among those.
@@ -124,45 +124,6 @@ func TestFiltersKeepTheRowsThatTheReferenceKeeps(t *testing.T) {
 			}
 		}
 	})
-}
-
-// everything reaches rows in each way that there is, and selects all that they have, cursors too.
-const everything = `query($t: TicketFilter, $c: CustomerFilter, $a: AgentFilter, $o: TicketSortInput, $name: String!) {
-	tickets(filter: $t, orderBy: $o, first: 6) { ...Page estimatedCount facets { capped status { value count } points { value count } } }
-	customers(filter: $c) { totalCount nodes { id name country tickets(filter: $t, orderBy: $o, last: 2) { ...Page } } }
-	agents(filter: $a) { nodes { name watched(orderBy: $o, first: 2) { ...Page } inbox(filter: $t, orderBy: $o, first: 2) { ...Page } } }
-	customer(name: $name) { id }
-}
-fragment Page on TicketConnection {
-	totalCount
-	pageInfo { hasNextPage hasPreviousPage }
-	edges { cursor node { id status points title customerId customer { id name } labels(first: 2) { totalCount nodes { name } } watchers(first: 2) { nodes { id } } } }
-}`
-
-func TestHiddenRowsAndFieldsChangeNoReply(t *testing.T) {
-	differed := 0
-	eachWorld(t, 3, func(t *testing.T, random *rand.Rand, p placement, w *world) {
-		c := randomCaller(random)
-		one, other := w.serve(t, p), w.scrambled(random, c).serve(t, p)
-		stranger := caller{team: c.team%teams + 1, sub: c.sub%teams + 1}
-		for range 6 {
-			variables := input{"name": pick(random, "Abel", "Bede", "Cato")}
-			variables["t"], _ = randomFilter(random, "Ticket", 2)
-			variables["c"], _ = randomFilter(random, "Customer", 2)
-			variables["a"], _ = randomFilter(random, "Agent", 2)
-			_, _, variables["o"] = randomOrder(random, p)
-			before, after := string(one.data(c, everything, variables)), string(other.data(c, everything, variables))
-			if before != after {
-				t.Fatalf("%+v with %v got\n%s\nand with other hidden rows\n%s\nover:\n%s", c, variables, before, after, one.schema)
-			}
-			if differed == 0 && string(one.data(stranger, everything, variables)) != string(other.data(stranger, everything, variables)) {
-				differed++
-			}
-		}
-	})
-	if differed == 0 && !t.Failed() {
-		t.Error("no other caller saw a difference, so the scrambling hid nothing")
-	}
 }
 
 func codeOf(t *testing.T, s *server, filter input) connection.Code {

@@ -12,8 +12,8 @@ import (
 	"github.com/riffle-graphql/riffle/internal/testing/testkit"
 )
 
-// exportedFields are a ticket's id, and those of its fields that may have a rule.
-var exportedFields = []string{"id", "customerId", "points", "status"}
+// exportedFields are a ticket's number, and those of its fields that may have a rule.
+var exportedFields = []string{"n", "customerId", "points", "status"}
 
 func (s *server) job(c caller, args input) *export.Job {
 	return &export.Job{
@@ -41,8 +41,8 @@ func TestAnExportHasTheRowsAndValuesThatTheCallerSees(t *testing.T) {
 
 			want := []row{}
 			for _, id := range v.sorted(passing(v, v["Ticket"], passes), order, descending) {
-				shown := row{}
-				for _, field := range exportedFields {
+				shown := row{"n": id}
+				for _, field := range exportedFields[1:] {
 					shown[field] = v.where("Ticket", "id", id)[0][field]
 				}
 				want = append(want, shown)

@@ -54,7 +54,13 @@ var leaves = map[string]map[string]leaf{
 			return (r["name"] == nil) == value
 		}},
 	},
-	"Label": {"name": {`String @filter`, []any{"bug", "vip"}, equals("name")}},
+	"Label": {
+		"name": {`String @filter`, []any{"bug", "vip"}, equals("name")},
+		"subjectTeam": {`Int @filter(field: "subject.teamId")`, upTo(teams), func(v view, r row, value any) bool {
+			about, _ := r["about"].(string)
+			return slices.ContainsFunc(v.where(about, "id", r["ticketId"]), func(subject row) bool { return subject["teamId"] == value })
+		}},
+	},
 	"Agent": {"name": {`String @filter`, []any{"Ada", "Bob"}, equals("name")}},
 }
 

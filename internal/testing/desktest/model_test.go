@@ -50,13 +50,13 @@ var kinds = map[string]kind{
 		values:    map[string][]any{"name": {nil, "Abel", "Bede", "Cato"}, "country": {nil, "DE", "FR"}},
 		relations: map[string]relation{"tickets": {typ: "Ticket", from: "id", to: "customerId"}},
 	},
-	"Label": {rows: 20, values: map[string][]any{"ticketId": upTo(25), "name": {nil, "bug", "vip"}}},
+	"Label": {rows: 20, values: map[string][]any{"ticketId": upTo(25), "name": {nil, "bug", "vip"}, "about": {nil, "Ticket", "Customer", "ticket"}}},
 	"Agent": {
 		rows:      4,
 		values:    map[string][]any{"name": {nil, "Ada", "Bob"}},
 		relations: map[string]relation{"watched": {typ: "Ticket", from: "agentId", to: "ticketId", link: "Watch"}},
 	},
-	"Watch": {rows: 30, values: map[string][]any{"ticketId": upTo(25), "agentId": upTo(4)}},
+	"Watch": {rows: 30, values: map[string][]any{"ticketId": upTo(25), "agentId": upTo(4), "weight": {nil, 1, 2}}},
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
@@ -90,7 +90,10 @@ var (
 		{directive: `where: "team_id IN (SELECT team_id FROM members WHERE account_id = :sub)"`, needsSQL: true, allows: caller.isMember},
 	}
 	// restrictable lists the fields that may have a rule of their own.
-	restrictable = []string{"Customer.name", "Ticket.customerId", "Ticket.points", "Ticket.status"}
+	restrictable = []string{
+		"Customer.name", "Label.about", "Label.ticketId", "Ticket.customerId", "Ticket.points", "Ticket.status",
+		"Watch.agentId", "Watch.ticketId", "Watch.weight",
+	}
 )
 
 // world is the rows of each type, and the rules of each type and of some fields.
@@ -159,6 +162,22 @@ func (w *world) seenBy(c caller) view {
 	return v
 }
 
+// published returns a world with no rules, which holds only what a caller sees of this one.
+func (w *world) published(c caller) *world {
+	open := &world{rows: w.seenBy(c), rules: map[string]rule{}}
+	for owner := range w.rules {
+		open.rules[owner] = public
+	}
+	open.rows["Watch"] = slices.DeleteFunc(open.rows["Watch"], func(r row) bool { return r["ticketId"] == nil || r["agentId"] == nil })
+	return open
+}
+
+// hides reports whether a row is as good as absent for a caller. So is a link that has a hidden side.
+func (w *world) hides(c caller, typ string, r row) bool {
+	hasHiddenSide := typ == "Watch" && !(w.rules["Watch.agentId"].allows(c, r) && w.rules["Watch.ticketId"].allows(c, r))
+	return hasHiddenSide || !w.rules[typ].allows(c, r)
+}
+
 // scrambled returns a world that looks the same to a caller, and differs in all else: hidden rows are changed,
 // dropped and added, and hidden fields have new values.
 func (w *world) scrambled(random *rand.Rand, c caller) *world {
@@ -168,7 +187,7 @@ func (w *world) scrambled(random *rand.Rand, c caller) *world {
 		for _, r := range w.rows[typ] {
 			fresh := randomRow(random, typ, r["id"].(int))
 			fresh["teamId"] = r["teamId"]
-			if !w.rules[typ].allows(c, r) {
+			if w.hides(c, typ, r) {
 				hidden = append(hidden, fresh)
 				continue
 			}
@@ -183,7 +202,7 @@ func (w *world) scrambled(random *rand.Rand, c caller) *world {
 			hidden = append(hidden, randomRow(random, typ, id))
 		}
 		for _, r := range hidden {
-			if !w.rules[typ].allows(c, r) && random.IntN(4) > 0 {
+			if w.hides(c, typ, r) && random.IntN(4) > 0 {
 				other.add(typ, r)
 			}
 		}

@@ -44,7 +44,7 @@ func serveSearch(t *testing.T, engine string) *server {
 	return serve(t, schema, map[string]connection.Source{"main": testsource.Open(t, db)})
 }
 
-const searchQuery = `query($q: String!, $c: String) { search(q: $q, first: 4, after: $c) ` + pageFields + ` }`
+const searchQuery = `query($q: String!, $c: String) { search(q: $q, first: 4, after: $c) { nodes { n: id } totalCount pageInfo { hasNextPage endCursor } } }`
 
 func (s *server) search(q string, after any) page {
 	var reply struct{ Search page }

@@ -51,8 +51,11 @@ var placements = map[string]placement{
 
 // allows reports whether a type or a field can have a rule where it is placed.
 func (p placement) allows(owner string, r rule) bool {
-	typ, _, _ := strings.Cut(owner, ".")
-	return !r.needsSQL || p[typ][0] != "memory" && p[typ][0] != "service"
+	typ, _, isField := strings.Cut(owner, ".")
+	if p[typ][0] == "service" {
+		return !r.needsSQL && !isField
+	}
+	return !r.needsSQL || p[typ][0] != "memory"
 }
 
 // orders lists the sorts of tickets. One by a related row needs that row in the same source.
@@ -74,27 +77,48 @@ func (p placement) holds(typ string, n int, r row) bool {
 
 const relationsSDL = `
 type Query {
-  tickets(filter: TicketFilter): TicketConnection! @paginate(sort: "TicketSort", scan: true, partial: true, pin: "id", facets: ["status", "points"], estimate: true)
+  tickets(filter: TicketFilter): TicketConnection! 
+    @paginate(sort: "TicketSort", scan: true, partial: true, pin: "n", facets: ["status", "points"], estimate: true, around: true, seek: true, maxSkip: 5, live: true)
   customers(filter: CustomerFilter): CustomerConnection! @paginate(scan: true)
   agents(filter: AgentFilter): AgentConnection! @paginate(scan: true)
+  labels(filter: LabelFilter): LabelConnection! @paginate(scan: true)
   customer(name: String!): Customer @find
+  nodes(ids: [ID!]!): [Node]!
+}
+interface Node { id: ID! }
+union Subject = Ticket | Customer
+extend type Label { subject: Subject @relation(from: "ticketId", typeFrom: "about") }
+type WeighedConnection { edges: [WeighedEdge!]! }
+type WeighedEdge { node: Ticket!  weight: Int }
+enum WeighedSort { WEIGHT @sort(by: "through.weight") }
+input WeighedFilter {
+  weight: Int @filter(field: "through.weight")
+  unweighed: Boolean @filter(field: "through.weight", op: IS_NULL)
+  ticket: TicketFilter
+  or: [WeighedFilter!] @filter(op: OR)
+  not: WeighedFilter @filter(op: NOT)
 }
 extend type Ticket {
+  allLabels: [Label!]! @relation(to: "ticketId", max: 10)
+  allWatchers: [Agent!]! @relation(through: "Watch", from: "ticketId", to: "agentId", max: 10)
   customer: Customer @relation(from: "customerId")
   labels: LabelConnection! @paginate(scan: true) @relation(to: "ticketId")
   watchers: AgentConnection! @paginate(scan: true) @relation(through: "Watch", from: "ticketId", to: "agentId")
 }
-extend type Customer {
+extend type Customer @key(fields: "name") {
   tickets(filter: TicketFilter): TicketConnection! @paginate(sort: "TicketSort", scan: true) @relation(to: "customerId")
 }
 extend type Agent {
   watched(filter: TicketFilter): TicketConnection! @paginate(sort: "TicketSort", scan: true) @relation(through: "Watch", from: "agentId", to: "ticketId")
-  inbox(filter: TicketFilter): TicketConnection! @paginate(sort: "TicketSort", scan: true) @relation(via: ["watched.customer.tickets", "watched"])
+  weighed(filter: WeighedFilter): WeighedConnection
+    @paginate(node: "Ticket", sort: "WeighedSort", scan: true, around: true, seek: true) @relation(through: "Watch", from: "agentId", to: "ticketId")
+  inbox(filter: TicketFilter): TicketConnection
+    @paginate(sort: "TicketSort", scan: true, around: true, facets: ["status"]) @relation(via: ["watched.customer.tickets", "watched"])
 }
 `
 
 var (
-	sortsSDL = map[string]string{"ID": "id", "POINTS": "points", "CUSTOMER": "customer.name"}
+	sortsSDL = map[string]string{"ID": "n", "POINTS": "points", "CUSTOMER": "customer.name"}
 	capital  = regexp.MustCompile(`[A-Z]`)
 )
 
@@ -110,10 +134,7 @@ func isText(typ, field string) bool {
 }
 
 func scalarOf(typ, field string) string {
-	switch {
-	case field == "id":
-		return "Int!"
-	case isText(typ, field):
+	if isText(typ, field) {
 		return "String"
 	}
 	return "Int"
@@ -126,12 +147,12 @@ func fieldsOf(typ string) []string {
 func (w *world) schema(p placement) string {
 	var sdl strings.Builder
 	for _, typ := range sortedKeys(kinds) {
-		sdl.WriteString("type " + typ)
+		sdl.WriteString("type " + typ + " implements Node")
 		for _, source := range p[typ] {
 			fmt.Fprintf(&sdl, " @rows(source: %q, table: %q)", source, strings.ToLower(typ))
 		}
-		fmt.Fprintf(&sdl, " @restrict(%s) {\n", w.rules[typ].directive)
-		for _, field := range fieldsOf(typ) {
+		fmt.Fprintf(&sdl, " @restrict(%s) {\nid: ID!  n: Int! @column(name: \"id\")\n", w.rules[typ].directive)
+		for _, field := range fieldsOf(typ)[1:] {
 			sdl.WriteString(field + ": " + scalarOf(typ, field))
 			if r, ok := w.rules[typ+"."+field]; ok {
 				fmt.Fprintf(&sdl, " @restrict(%s)", r.directive)
@@ -166,7 +187,7 @@ func tableOf(typ, name string, fields []string, rows []row) memory.Table {
 		if isText(typ, field) {
 			c.Kind = connection.Text
 		}
-		if typ == "Watch" && field != "teamId" {
+		if typ == "Watch" && (field == "ticketId" || field == "agentId") {
 			c.Nullable = false
 		}
 		table.Columns = append(table.Columns, c)
@@ -264,7 +285,7 @@ func (w *world) open(t *testing.T, p placement) map[string]connection.Source {
 
 func serve(t *testing.T, sdl string, sources map[string]connection.Source) *server {
 	s := &server{t: t, schema: sdl, sources: sources}
-	loaded, err := catalog.Load([]catalog.File{{Name: "desk", Text: s.schema}}, catalog.Options{})
+	loaded, err := catalog.Load([]catalog.File{{Name: "desk", Text: s.schema}}, catalog.Options{Federation: true})
 	if err != nil {
 		t.Fatalf("%v\nin:\n%s", err, s.schema)
 	}
@@ -297,10 +318,12 @@ func (c caller) claims() map[string]any {
 	return map[string]any{"team": c.team, "sub": fmt.Sprint(c.sub)}
 }
 
-// run returns a whole reply.
+// run returns a whole reply, or the first event of a subscription.
 func (s *server) run(c caller, query string, variables input) *graphql.Response {
 	params := &graphql.RawParams{Query: query, Variables: asVariables(s.t, variables)}
-	ctx := relay.WithClaims(graphql.StartOperationTrace(context.Background()), c.claims())
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	ctx = relay.WithClaims(graphql.StartOperationTrace(ctx), c.claims())
 	operation, errs := s.executor.CreateOperationContext(ctx, params)
 	if errs != nil {
 		s.t.Fatalf("%v\nin %s with %s", errs, query, jsonOf(s.t, variables))
