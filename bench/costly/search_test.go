@@ -51,23 +51,27 @@ func BenchmarkExport(b *testing.B) {
 	schema := filepath.Join(b.TempDir(), "schema.graphqls")
 	systemtest.Must(b, os.WriteFile(schema, []byte(s.Schema), 0o600))
 	for _, source := range sources {
-		args := []string{"export", "docs_" + source, "--schema", schema}
-		for name, url := range s.Sources {
-			args = append(args, "--source", name+"="+url)
-		}
-		var rows lineCounter
-		var log bytes.Buffer
-		export := exec.Command(s.Program, args...)
-		export.Stdout, export.Stderr = &rows, &log
-		systemtest.Must(b, export.Start())
-		memory := watch(b, export.Process.Pid)
-		err := export.Wait()
-		memory.check(b, mostAlone, "the export from "+source)
-		if err != nil || rows != bands*bandRows {
-			b.Fatalf("the export from %s gave %d rows, and %v:\n%s", source, rows, err, &log)
-		}
-		b.Logf("the export from %s: at most %d MiB", source, memory.peak())
+		b.Run(source, func(b *testing.B) { s.export(b, source, schema) })
 	}
+}
+
+func (s *site) export(b *testing.B, source, schema string) {
+	args := []string{"export", "docs_" + source, "--schema", schema}
+	for name, url := range s.Sources {
+		args = append(args, "--source", name+"="+url)
+	}
+	var rows lineCounter
+	var log bytes.Buffer
+	export := exec.Command(s.Program, args...)
+	export.Stdout, export.Stderr = &rows, &log
+	systemtest.Must(b, export.Start())
+	memory := watch(b, export.Process.Pid)
+	err := export.Wait()
+	memory.check(b, mostAlone, "the export from "+source)
+	if err != nil || rows != bands*bandRows {
+		b.Fatalf("the export from %s gave %d rows, and %v:\n%s", source, rows, err, &log)
+	}
+	b.Logf("the export from %s: at most %d MiB", source, memory.peak())
 }
 
 type lineCounter int
