@@ -137,6 +137,7 @@ func (h *Hub) Subscribe(ctx context.Context, ask Ask) (*Subscription, error) {
 		host.Pages.Add(1)
 	}
 	s := &Subscription{page: p, step: read.Step, offered: make(chan struct{}, 1)}
+	s.room, _ = ctx.Value(roomKey{}).(Room)
 	p.open++
 	p.join(s)
 	p.wake()

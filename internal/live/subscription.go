@@ -14,6 +14,8 @@ import (
 type Subscription struct {
 	page *Page
 	step *plan.Step
+	// room is nil if events need none.
+	room Room
 
 	// The hub's lock guards these. offered has a value if latest or behind may have been set.
 	latest *snapshot
@@ -36,12 +38,15 @@ func (s *Subscription) NeedsGo() bool { return s.page.needsGo(s.step) }
 // failure that would never pass.
 func (s *Subscription) Next(ctx context.Context) *Event {
 	for !s.over {
+		if s.room != nil {
+			s.room.Release()
+		}
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-s.offered:
 		}
-		latest, closed := s.take()
+		latest, closed := s.takeWithRoom(ctx)
 		if closed {
 			return nil
 		}
@@ -80,7 +85,8 @@ func (s *Subscription) offer(latest *snapshot) {
 	}
 }
 
-func (s *Subscription) take() (latest *snapshot, closed bool) {
+// take leaves a snapshot whose event may need more bytes than are reserved, and returns how many.
+func (s *Subscription) take(reserved int) (latest *snapshot, needed int, closed bool) {
 	s.page.hub.mu.Lock()
 	defer s.page.hub.mu.Unlock()
 	if s.behind {
@@ -88,9 +94,12 @@ func (s *Subscription) take() (latest *snapshot, closed bool) {
 		s.page.join(s)
 		s.page.wake()
 	}
+	if s.room != nil && s.latest != nil && s.latest.written != nil && s.latest.written.Bytes > reserved {
+		return nil, s.latest.written.Bytes, false
+	}
 	latest, s.latest = s.latest, nil
 	latest.release()
-	return latest, s.closed
+	return latest, 0, s.closed
 }
 
 func (s *Subscription) close() {

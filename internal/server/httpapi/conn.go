@@ -42,6 +42,8 @@ type clientConn struct {
 	phase    atomic.Int32
 	// since is when the phase began, or when the client last took a piece of its reply.
 	since atomic.Int64
+	// writing is when the write of a piece of a stream began, or 0 if there is none under way.
+	writing atomic.Int64
 
 	// The rest needs no lock: over HTTP/1, one goroutine reads the headers, runs the handler and writes.
 	held        *bytes.Buffer // nil unless corked
@@ -125,6 +127,23 @@ func (c *clientConn) openAccount() *budget.Account {
 		}
 	})
 	return account
+}
+
+// releaseHeaders ends the charge for the headers, of a connection that will outlast any request.
+func (c *clientConn) releaseHeaders() {
+	if c != nil {
+		c.headers.Close()
+	}
+}
+
+// headerSize is about the memory that parsed headers take.
+func headerSize(header http.Header) (size int) {
+	for name, values := range header {
+		for _, value := range values {
+			size += headerLine + len(name) + len(value)
+		}
+	}
+	return size
 }
 
 // CloseWrite lets net/http end a refusal cleanly while the client is still sending its body.

@@ -25,6 +25,9 @@ func (c *clientConn) Write(p []byte) (int, error) {
 	if c.held != nil {
 		return c.held.Write(p)
 	}
+	if c.phase.Load() == streaming {
+		return c.writeToStream(p)
+	}
 	return c.Conn.Write(p)
 }
 

@@ -63,10 +63,11 @@ func (t *transport) serveEvents(w http.ResponseWriter, r *http.Request, answer *
 		conn.enter(sending)
 		err = t.sendCharged(answer, out.next, conn.drop)
 	} else {
+		conn.releaseHeaders() // they count as the subscription's
 		conn.enter(streaming)
 		defer conn.enter(sending)
 		_ = out.write(comment) // so that the client has the headers; if it has left, the stream ends
-		err = t.pump(answer.stream, out.next, conn.drop)
+		err = t.pump(answer.stream, conn, out.next, conn.drop)
 	}
 	// A stream that stops short of "complete" has its client connect again.
 	switch {

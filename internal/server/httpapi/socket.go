@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/riffle-graphql/riffle/internal/query/budget"
+	"github.com/riffle-graphql/riffle/internal/server/telemetry"
 )
 
 // The codes that graphql-transport-ws closes with. Its client connects again only after closeForbidden.
@@ -29,6 +32,9 @@ const (
 // maxID bounds an operation's ID, which is kept and is in each of its messages.
 const maxID = 256
 
+// keptHeaders are those that an operation reads. The rest, such as cookies, would be held for as long as the socket.
+var keptHeaders = []string{"Authorization", "X-Forwarded-For", telemetry.RequestIDHeader, "Traceparent", "Tracestate", "Baggage"}
+
 // socket is a WebSocket that speaks graphql-transport-ws. Each of its operations is served as a request of its own
 // would be (socketoperation.go), so every limit applies to it.
 type socket struct {
@@ -41,6 +47,8 @@ type socket struct {
 	// ctx ends when the socket has closed.
 	ctx    context.Context
 	cancel context.CancelFunc
+	// turn has a value while an operation is writing.
+	turn chan struct{}
 
 	mu          sync.Mutex
 	initialised bool
@@ -61,14 +69,15 @@ type message struct {
 func newSocket(t *transport, conn *websocket.Conn, r *http.Request) *socket {
 	s := &socket{transport: t, conn: conn, client: connOf(r), operations: map[string]*socketOperation{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.request = r.Clone(s.ctx)
-	s.request.Method = http.MethodPost
-	s.request.URL.RawQuery = ""
-	s.request.Header = http.Header{}
-	for name, values := range r.Header {
-		if name != "Upgrade" && name != "Connection" && !strings.HasPrefix(name, "Sec-Websocket-") {
-			s.request.Header[name] = values
+	s.turn = make(chan struct{}, 1)
+	s.request = &http.Request{Method: http.MethodPost, URL: new(url.URL), Header: http.Header{}, RemoteAddr: r.RemoteAddr}
+	for _, name := range keptHeaders {
+		if values := r.Header[name]; values != nil {
+			s.request.Header[name] = slices.Clone(values)
 		}
+	}
+	if headerSize(s.request.Header) <= freeHeaders {
+		s.client.releaseHeaders()
 	}
 	s.request.Header.Set("Content-Type", mediaJSON)
 	s.request.Header.Set("Accept", mediaJSON+", "+mediaEvents)
@@ -163,7 +172,7 @@ func (s *socket) initialise(payload json.RawMessage) bool {
 		s.close(closeBadMessage, "the payload must be an object, and its Authorization a string of at most 64 KiB")
 		return false
 	}
-	if authorization != "" {
+	if authorization != "" && s.verifier != nil {
 		s.request.Header.Set("Authorization", authorization)
 	}
 	if _, _, bad := s.verifyLasting(s.request.Header.Get("Authorization")); bad != nil {

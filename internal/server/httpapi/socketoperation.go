@@ -21,7 +21,7 @@ type socketOperation struct {
 	id     string
 	ctx    context.Context
 	cancel context.CancelFunc
-	// streams is true once it has turned out to be a subscription. The socket's lock guards it.
+	// streams is true once it has turned out to be a subscription. Its own goroutine sets it, under the socket's lock.
 	streams bool
 }
 
@@ -46,8 +46,8 @@ func (s *socket) start(m message) bool {
 		s.close(closeIDTaken, "Subscriber for "+m.ID+" already exists")
 		return false
 	case full:
-		return o.fail(refuse(http.StatusTooManyRequests, connection.RateLimited,
-			"this connection has %d operations already (max-socket-operations); end some, or open another", limit)) == nil
+		return s.write(o.errorMessage(refuse(http.StatusTooManyRequests, connection.RateLimited,
+			"this connection has %d operations already (max-socket-operations); end some, or open another", limit))) == nil
 	}
 	return true
 }
@@ -84,8 +84,10 @@ func (o *socketOperation) run(payload []byte) {
 	s := o.socket
 	r := s.request.WithContext(graphql.StartOperationTrace(o.ctx))
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(payload)), int64(len(payload))
-	stream := s.transport.serve(nil, r, o.answer)
-	r.Body = http.NoBody
+	stream := s.transport.serve(nil, r, func(a *reply) {
+		r.Body = http.NoBody // which is not charged for any more
+		o.answer(a)
+	})
 	if stream == nil {
 		return
 	}
@@ -97,7 +99,7 @@ func (o *socketOperation) run(payload []byte) {
 	}
 	s.mu.Unlock()
 
-	switch err := s.pump(stream, o.next, s.drop); {
+	switch err := s.pump(stream, s.client, o.next, s.drop); {
 	case err == nil:
 		o.complete()
 	case errors.Is(err, errExpired):
@@ -113,9 +115,7 @@ func (o *socketOperation) answer(a *reply) {
 	case a.status == http.StatusUnauthorized:
 		o.socket.close(closeForbidden, a.Errors[0].Message)
 	case !a.executed:
-		if o.retire() {
-			_ = o.fail(a) // a failed write closes the socket
-		}
+		o.finish(o.errorMessage(a))
 	case o.socket.sendCharged(a, o.next, o.socket.drop) == nil:
 		o.complete()
 	}
@@ -130,21 +130,55 @@ func (o *socketOperation) next(result *reply) error {
 	defer buffer.Put(memory)
 	memory.Grow(len(result.Data) + 128)
 	text := append(o.opening(memory.AvailableBuffer(), "next"), `,"payload":`...)
-	return o.socket.write(append(result.appendJSON(text), '}'))
-}
-
-// complete frees the ID before it says so, since the client may use it again at once.
-func (o *socketOperation) complete() {
-	if o.retire() {
-		_ = o.socket.write(append(o.opening(nil, "complete"), '}')) // a failed write closes the socket
-	}
-}
-
-func (o *socketOperation) fail(refusal *reply) error {
-	errs, err := json.Marshal(refusal.Errors)
-	if err != nil {
+	text = append(result.appendJSON(text), '}')
+	if err := o.awaitTurn(); err != nil {
 		return err
 	}
-	text := append(o.opening(nil, "error"), `,"payload":`...)
-	return o.socket.write(append(append(text, errs...), '}'))
+	defer o.endTurn()
+	return o.socket.write(text)
 }
+
+func (o *socketOperation) complete() { o.finish(append(o.opening(nil, "complete"), '}')) }
+
+// finish sends an operation's last message. It frees the ID just before, since the client may use it again at once.
+func (o *socketOperation) finish(text []byte) {
+	if o.awaitTurn() != nil {
+		return
+	}
+	defer o.endTurn()
+	if o.retire() {
+		_ = o.socket.write(text) // a failed write closes the socket
+	}
+}
+
+func (o *socketOperation) errorMessage(refusal *reply) []byte {
+	errs, _ := json.Marshal(refusal.Errors) // Riffle's own refusals hold only text
+	text := append(o.opening(nil, "error"), `,"payload":`...)
+	return append(append(text, errs...), '}')
+}
+
+// awaitTurn waits until no other operation is writing. Meanwhile this one keeps its place on the socket, or else has
+// been stopped and waits no more. So a client that does not read cannot pile up replies.
+func (o *socketOperation) awaitTurn() error {
+	s := o.socket
+	select {
+	case s.turn <- struct{}{}:
+		return nil
+	default:
+	}
+	// One small reply counts as part of the connection, and a small event as part of its subscription.
+	if !o.streams {
+		_, account := s.memory.Open(context.Background())
+		waiting := account.CloseKeeping(2 * freeReply)
+		defer waiting.Close()
+		waiting.AwaitClient(s.drop)
+	}
+	select {
+	case s.turn <- struct{}{}:
+		return nil
+	case <-o.ctx.Done():
+		return o.ctx.Err()
+	}
+}
+
+func (o *socketOperation) endTurn() { <-o.socket.turn }

@@ -31,6 +31,7 @@ type stream struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	next   func() *graphql.Response
+	room   *reservation
 }
 
 // subscribe begins a subscription. ctx is that of the request, and ends with the reply; the stream outlives it.
@@ -45,7 +46,8 @@ func (t *transport) subscribe(ctx context.Context, r *http.Request, e *edition, 
 	if bad != nil {
 		return refuse(http.StatusUnauthorized, bad.Code, "%s", bad.Message).with("WWW-Authenticate", `Bearer error="invalid_token"`)
 	}
-	lasting := live.WithHost(telemetry.WithRequestID(r.Context(), ctx), &t.streams.host)
+	room := &reservation{all: t.streams.unsent}
+	lasting := live.WithRoom(live.WithHost(telemetry.WithRequestID(r.Context(), ctx), &t.streams.host), room)
 	if claims != nil && t.WithClaims != nil {
 		lasting = t.WithClaims(lasting, claims)
 	}
@@ -55,7 +57,7 @@ func (t *transport) subscribe(ctx context.Context, r *http.Request, e *edition, 
 			cancel(nil)
 		}
 	}()
-	s := &stream{ctx: lasting, cancel: cancel}
+	s := &stream{ctx: lasting, cancel: cancel, room: room}
 	if refusal := t.streams.admit(s, doc, heldBy(p, r.Header, claims), expiry); refusal != nil {
 		return refusal
 	}
@@ -72,7 +74,7 @@ func (t *transport) subscribe(ctx context.Context, r *http.Request, e *edition, 
 // heldBy estimates the memory that a client's values take for as long as its subscription lasts.
 func heldBy(p *parameters, header http.Header, claims map[string]any) int {
 	const copies = 8 // they are decoded into maps, and are in the page's key and its queries
-	return copies * len(structkey.Of(p.Variables, p.Extensions, header, claims))
+	return copies*len(structkey.Of(p.Variables, p.Extensions, claims)) + headerSize(header)
 }
 
 // verifyLasting verifies a token, and returns when it ends, or the zero time. It allows no leeway there: a client
@@ -97,8 +99,10 @@ func (t *transport) verifyLasting(authorization string) (claims map[string]any, 
 
 // pump sends a stream's events until it ends. It returns nil if the schema ended it, and otherwise the cause.
 // An event is made only when the last has been sent, so none queue up behind a slow client. drop hangs up on it.
-func (t *transport) pump(s *stream, send func(*reply) error, drop func()) error {
+func (t *transport) pump(s *stream, conn *clientConn, send func(*reply) error, drop func()) error {
 	defer s.cancel(nil)
+	s.room.conn = conn
+	defer s.room.Release()
 	for {
 		event, more := t.nextEvent(s)
 		if err := context.Cause(s.ctx); err != nil {
