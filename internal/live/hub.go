@@ -34,9 +34,9 @@ type Hub struct {
 	mu    sync.Mutex
 	pages map[string]*Page
 	made  uint64
-	// sound holds the pages whose last read went well, and failing the others. They are read apart, so that a
-	// source that hangs or a costly filter holds up no other page.
-	sound, failing lane
+	// sound holds the pages whose last read went well, slow those whose last read took long, and failing those whose
+	// last read failed. They are read apart, so that a source that hangs or a costly filter holds up no other page.
+	sound, slow, failing lane
 }
 
 // Options configure a [Hub].

@@ -123,5 +123,5 @@ func (p *Page) endProbe(r *reader) {
 	// It keeps the time that it was due, and so goes before the pages that are still to be probed.
 	p.questions = nil
 	p.booking.stop, p.booking.again = nil, time.Time{}
-	p.schedule(&p.hub.sound, p.booking.due)
+	p.schedule(p.hub.laneByTime(&r.footprint), p.booking.due)
 }

@@ -13,6 +13,8 @@ const (
 	maxReading = 3 * roundSize
 	// betweenRounds lets the pages that are woken one by one gather.
 	betweenRounds = 5 * time.Millisecond
+	// A read that takes slowRead moves its page to the slow lane.
+	slowRead = 500 * time.Millisecond
 )
 
 // booking is a page's place in the schedule.
@@ -109,8 +111,16 @@ func (p *Page) reschedule(read *Footprint) {
 	if read.Failed {
 		p.schedule(&p.hub.failing, due)
 	} else {
-		p.schedule(&p.hub.sound, due)
+		p.schedule(p.hub.laneByTime(read), due)
 	}
+}
+
+// laneByTime returns the lane for a page whose read has just ended.
+func (h *Hub) laneByTime(read *Footprint) *lane {
+	if time.Since(read.Began) >= slowRead {
+		return &h.slow
+	}
+	return &h.sound
 }
 
 func (p *Page) unschedule() {
@@ -195,7 +205,7 @@ func (h *Hub) startRound(l *lane, now time.Time) {
 
 func (h *Hub) startReads(l *lane, pages []*Page) {
 	var together *round
-	if len(pages) > 1 && l == &h.sound {
+	if len(pages) > 1 && l != &h.failing {
 		together = &round{running: len(pages)}
 	}
 	for _, p := range pages {
