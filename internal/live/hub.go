@@ -138,6 +138,9 @@ func (h *Hub) Subscribe(ctx context.Context, ask Ask) (*Subscription, error) {
 	}
 	s := &Subscription{page: p, step: read.Step, offered: make(chan struct{}, 1)}
 	s.room, _ = ctx.Value(roomKey{}).(Room)
+	if parking, ok := ctx.Value(parkingKey{}).(*Parking); ok {
+		parking.subscription.Store(s)
+	}
 	p.open++
 	p.join(s)
 	p.wake()

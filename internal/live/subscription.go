@@ -23,6 +23,8 @@ type Subscription struct {
 	behind  bool
 	closed  bool
 	offered chan struct{}
+	// resume is set while the subscription is parked.
+	resume func()
 
 	// sent is the last page that the client has, or nil.
 	sent *outline
@@ -82,6 +84,10 @@ func (s *Subscription) offer(latest *snapshot) {
 	select {
 	case s.offered <- struct{}{}:
 	default:
+	}
+	if s.resume != nil {
+		go s.resume()
+		s.resume = nil
 	}
 }
 

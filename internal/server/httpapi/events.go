@@ -67,7 +67,7 @@ func (t *transport) serveEvents(w http.ResponseWriter, r *http.Request, answer *
 		conn.enter(streaming)
 		defer conn.enter(sending)
 		_ = out.write(comment) // so that the client has the headers; if it has left, the stream ends
-		err = t.pump(answer.stream, conn, out.next, conn.drop)
+		err = t.pump(answer.stream, conn, out.next, conn.drop, nil)
 	}
 	// A stream that stops short of "complete" has its client connect again.
 	switch {

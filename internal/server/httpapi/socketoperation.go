@@ -80,7 +80,6 @@ func (o *socketOperation) retire() bool {
 }
 
 func (o *socketOperation) run(payload []byte) {
-	defer o.cancel()
 	s := o.socket
 	r := s.request.WithContext(graphql.StartOperationTrace(o.ctx))
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(payload)), int64(len(payload))
@@ -89,6 +88,7 @@ func (o *socketOperation) run(payload []byte) {
 		o.answer(a)
 	})
 	if stream == nil {
+		o.cancel()
 		return
 	}
 	s.mu.Lock()
@@ -98,13 +98,20 @@ func (o *socketOperation) run(payload []byte) {
 		s.review()
 	}
 	s.mu.Unlock()
+	o.pump(stream)
+}
 
-	switch err := s.pump(stream, s.client, o.next, s.drop); {
+func (o *socketOperation) pump(stream *stream) {
+	s := o.socket
+	switch err := s.pump(stream, s.client, o.next, s.drop, func() { o.pump(stream) }); {
+	case errors.Is(err, errParked):
+		return
 	case err == nil:
 		o.complete()
 	case errors.Is(err, errExpired):
 		s.close(closeForbidden, errExpired.Message)
 	}
+	o.cancel()
 }
 
 // answer sends the reply to anything but a subscription that has begun.

@@ -26,12 +26,15 @@ var (
 	errExpired  = connection.Errorf(connection.Unauthenticated, "the bearer token has expired; get a new one")
 )
 
+var errParked = errors.New("the stream goes on when it has another event")
+
 // stream is a subscription that has begun. Whoever gets one must call [transport.pump].
 type stream struct {
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	next   func() *graphql.Response
-	room   *reservation
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	next    func() *graphql.Response
+	room    *reservation
+	parking *live.Parking
 }
 
 // subscribe begins a subscription. ctx is that of the request, and ends with the reply; the stream outlives it.
@@ -51,13 +54,14 @@ func (t *transport) subscribe(ctx context.Context, r *http.Request, e *edition, 
 	if claims != nil && t.WithClaims != nil {
 		lasting = t.WithClaims(lasting, claims)
 	}
-	lasting, cancel := context.WithCancelCause(lasting)
+	parking := new(live.Parking)
+	lasting, cancel := context.WithCancelCause(live.WithParking(lasting, parking))
 	defer func() {
 		if answer == nil || answer.stream == nil { // it was refused, or has panicked
 			cancel(nil)
 		}
 	}()
-	s := &stream{ctx: lasting, cancel: cancel, room: room}
+	s := &stream{ctx: lasting, cancel: cancel, room: room, parking: parking}
 	if refusal := t.streams.admit(s, doc, heldBy(p, r.Header, claims), expiry); refusal != nil {
 		return refusal
 	}
@@ -99,10 +103,16 @@ func (t *transport) verifyLasting(authorization string) (claims map[string]any, 
 
 // pump sends a stream's events until it ends. It returns nil if the schema ended it, and otherwise the cause.
 // An event is made only when the last has been sent, so none queue up behind a slow client. drop hangs up on it.
-func (t *transport) pump(s *stream, conn *clientConn, send func(*reply) error, drop func()) error {
-	defer s.cancel(nil)
+//
+// If resume is set, pump may return errParked in place of waiting. resume is then called, to pump again.
+func (t *transport) pump(s *stream, conn *clientConn, send func(*reply) error, drop, resume func()) (err error) {
 	s.room.conn = conn
-	defer s.room.Release()
+	defer func() {
+		if !errors.Is(err, errParked) { // or another goroutine may have the stream by now
+			s.room.Release()
+			s.cancel(nil)
+		}
+	}()
 	for {
 		event, more := t.nextEvent(s)
 		if err := context.Cause(s.ctx); err != nil {
@@ -114,6 +124,10 @@ func (t *transport) pump(s *stream, conn *clientConn, send func(*reply) error, d
 		t.streams.events.Add(1)
 		if err := t.sendCharged(event, send, drop); err != nil || !more {
 			return err
+		}
+		s.room.Release()
+		if resume != nil && s.parking.Park(resume) {
+			return errParked
 		}
 	}
 }

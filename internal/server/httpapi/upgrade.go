@@ -33,7 +33,7 @@ func (t *transport) upgrade(ctx context.Context, w http.ResponseWriter, r *http.
 	if _, refusal := t.identify(ctx, r); refusal != nil {
 		return refusal
 	}
-	t.streams.sockets.Add(1)                                                                                                     // before net/http forgets the connection, or a drain could miss it
+	t.streams.sockets.Add(1)                                                                                                                   // before net/http forgets the connection, or a drain could miss it
 	conn, err := websocket.Accept(smallBuffers{w}, r, &websocket.AcceptOptions{Subprotocols: []string{subprotocol}, InsecureSkipVerify: true}) // allowsOrigin did that
 	if err != nil {
 		t.streams.sockets.Add(-1)

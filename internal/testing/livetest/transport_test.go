@@ -248,3 +248,18 @@ func TestASlowClientGetsTheLatestPageAndNoQueue(t *testing.T) {
 		t.Errorf("the slow client was sent all %d versions", events)
 	}
 }
+
+func TestAQuietSocketHearsOfAReload(t *testing.T) {
+	c := newChat(t, "sqlite")
+	file := filepath.Join(t.TempDir(), "chat.graphqls")
+	systemtest.Must(t, os.WriteFile(file, []byte(chatSchema), 0o600))
+	s := c.serve(t, "--schema", file).subscribe(t, OverSocket, ask("a", authors))
+	expect(t, s, "reset [1 2] +[] ~[] -[]")
+	c.awaitPolls(t)
+	narrowed := strings.Replace(chatSchema, `table: "authors"`, `table: "authors", where: "id > 1"`, 1)
+	systemtest.Must(t, os.WriteFile(file, []byte(narrowed), 0o600))
+	systemtest.Must(t, c.Reload())
+	expect(t, s, "reset [2] +[] ~[] -[]")
+	c.main.Exec(t, "DELETE FROM authors")
+	expect(t, s, "[] +[] ~[] -[2]")
+}

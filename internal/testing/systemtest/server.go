@@ -130,6 +130,9 @@ func (s *Server) PID() int { return s.process.Pid }
 // Terminate sends SIGTERM. A second one would end the process at once.
 func (s *Server) Terminate() { _ = s.process.Signal(syscall.SIGTERM) } // it may have ended
 
+// Reload sends SIGHUP.
+func (s *Server) Reload() error { return s.process.Signal(syscall.SIGHUP) }
+
 // Wait returns how the process ended.
 func (s *Server) Wait() error {
 	kill := time.AfterFunc(patience, func() { _ = s.process.Kill() }) // which the exit status shows
