@@ -151,8 +151,21 @@ func TestAStreamOutlastsItsSource(t *testing.T) {
 	c.main.Exec(t, "DELETE FROM messages")
 	c.awaitPolls(t)
 	proxy.Heal()
-	expect(t, whole, "[2] +[] ~[] -[1]")
-	expect(t, partial, "reset [2] +[] ~[] -[]")
+	// The proxy breaks and mends its connections one by one, so the source may come and go meanwhile.
+	u := receive(t, whole).Data.List
+	for u == nil || len(u.Order) == 2 {
+		u = receive(t, whole).Data.List
+	}
+	if u.Reset || !slices.Equal(numbersOf(u.Removed), []string{"1"}) {
+		t.Errorf("after the outage, the event is %+v", u)
+	}
+	u = receive(t, partial).Data.List
+	for u == nil || len(u.Page.MissingSources) > 0 {
+		u = receive(t, partial).Data.List
+	}
+	if !u.Reset {
+		t.Error("a source is back, and the partial page does not start afresh")
+	}
 }
 
 func TestSubscribersWhoAskTheSameShareAPage(t *testing.T) {

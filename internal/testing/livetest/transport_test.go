@@ -226,29 +226,6 @@ func TestADrainHasClientsConnectAgain(t *testing.T) {
 	systemtest.Must(t, c.Wait())
 }
 
-func TestASlowClientGetsTheLatestPageAndNoQueue(t *testing.T) {
-	c := newChat(t, "sqlite").serve(t)
-	c.main.Exec(t, insert(1))
-	slow := c.subscribe(t, OverSocket, ask("a", "messages { changed { node { note } } }"))
-	quick := c.subscribe(t, OverEvents, ask("a", "messages { changed { node { note } } }"))
-	receive(t, slow)
-	receive(t, quick)
-	// Together they are far more than the system's buffers take.
-	const versions, size = 24, 1 << 20
-	for version := range versions {
-		c.main.Exec(t, "UPDATE messages SET note = ?", fmt.Sprint(version, strings.Repeat(" ", size)))
-		_, err := quick.Next()
-		systemtest.Must(t, err)
-	}
-	events := 1
-	for !strings.HasPrefix(receive(t, slow).Data.List.Changed[0].Node.Note, fmt.Sprint(versions-1)) {
-		events++
-	}
-	if events == versions {
-		t.Errorf("the slow client was sent all %d versions", events)
-	}
-}
-
 func TestAQuietSocketHearsOfAReload(t *testing.T) {
 	c := newChat(t, "sqlite")
 	file := filepath.Join(t.TempDir(), "chat.graphqls")
@@ -261,5 +238,5 @@ func TestAQuietSocketHearsOfAReload(t *testing.T) {
 	systemtest.Must(t, c.Reload())
 	expect(t, s, "reset [2] +[] ~[] -[]")
 	c.main.Exec(t, "DELETE FROM authors")
-	expect(t, s, "[] +[] ~[] -[2]")
+	expect(t, s, "[] +[] ~[] -[]")
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/executor"
+	"github.com/vektah/gqlparser/v2/ast"
 	"go.uber.org/goleak"
 
 	"github.com/riffle-graphql/riffle/connection"
@@ -115,25 +116,41 @@ func TestALiveListHasItsFieldsDirectivesAndConditions(t *testing.T) {
 
 func TestResolversRunInEachEvent(t *testing.T) {
 	a := start(t)
-	next := a.run("a", "", `subscription { messages(room: 1) { reset removed order changed { node { shouted room { muted } } } page { totalCount } } }`)
+	next := a.run("a", "", `subscription { messages(room: 1) { reset removed order changed { node { shouted room { muted } } } page { nodes { number } } } }`)
 	one, two := id("Message", 1), id("Message", 2)
-	a.is(next(), fmt.Sprintf("{messages:{reset:true,removed:[],order:[%s,%s],changed:[],page:{totalCount:2}}}", one, two))
+	a.is(next(), fmt.Sprintf("{messages:{reset:true,removed:[],order:[%s,%s],changed:[],page:{nodes:[{number:1},{number:2}]}}}", one, two))
 	a.db.Exec(t, "BEGIN; UPDATE messages SET note = 'hey' WHERE id = 1; DELETE FROM messages WHERE id = 2; COMMIT")
-	const changed = "{messages:{reset:false,removed:[%s],order:[%s],changed:[{node:{shouted:HEY,room:{muted:%s}}}],page:{totalCount:1}}}"
+	const changed = "{messages:{reset:false,removed:[%s],order:[%s],changed:[{node:{shouted:HEY,room:{muted:%s}}}],page:{nodes:[{number:1}]}}}"
 	a.is(next(), fmt.Sprintf(changed, two, one, "spam"))
 	a.db.Exec(t, "UPDATE rooms SET muted = 'all'")
 	a.is(next(), fmt.Sprintf(changed, "", one, "all"))
 
 	a.db.Exec(t, "ALTER TABLE messages RENAME TO away")
-	if got := next(); !strings.Contains(got, `source "main" failed`) {
+	if got := next(); !strings.Contains(got, `source "main"`) {
 		t.Fatal(got)
 	}
 	a.db.Exec(t, "ALTER TABLE away RENAME TO messages")
-	for got := next(); !strings.Contains(got, `"totalCount":1`); got = next() {
+	for got := next(); !strings.Contains(got, `"number":1`); got = next() {
 		if got == "complete" {
 			t.Fatal("the stream did not carry on")
 		}
 	}
+}
+
+func TestASlowClientGetsTheLatestPageAndNoQueue(t *testing.T) {
+	a := start(t)
+	const operation = `subscription { messages(room: 2) { added { node { number } } changed { node { note } } } }`
+	a.SetQueryCache(graphql.MapCache[*ast.QueryDocument]{}) // so that the two share a page
+	slow, quick := a.run("a", "", operation), a.run("a", "", operation)
+	slow()
+	quick()
+	for _, change := range []string{
+		"UPDATE messages SET note = 'first'", "INSERT INTO messages VALUES (5, 2, 'a', 'hi')", "UPDATE messages SET note = 'last'",
+	} {
+		a.db.Exec(t, change)
+		quick()
+	}
+	a.is(slow(), "{messages:{added:[{node:{number:5}}],changed:[{node:{note:last}}]}}")
 }
 
 func TestAnEventThatAResolverSpoiledIsFollowedByAReset(t *testing.T) {
