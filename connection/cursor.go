@@ -180,7 +180,7 @@ func (d *cursorReader) cursor(c *cursor, side int) (expiry int64) {
 		c.frontier.stragglers = d.stragglers()
 	}
 	id := d.digest()
-	var values []Value
+	values := make([]Value, 0, d.count())
 	for d.rest != "" {
 		values = append(values, d.value())
 	}

@@ -91,6 +91,9 @@ func (f fingerprint) changed(other fingerprint) []string {
 }
 
 func normalise(criteria []Criterion) []byte {
+	if len(criteria) == 0 {
+		return nil
+	}
 	packed := make([][]byte, len(criteria))
 	for i, c := range criteria {
 		values := make([]Value, len(c.Values))

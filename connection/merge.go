@@ -21,6 +21,16 @@ func (w *pager) merge(tasks []task) []Edge {
 	slices.SortFunc(heads, order)
 
 	rows := make([]Edge, 0, min(total, w.limit()))
+	if len(heads) == 1 { // most lists have one table, and then there is nothing to compare
+		t := heads[0]
+		for ; t.taken < cap(rows); t.taken++ {
+			rows = append(rows, t.edge(t.taken))
+		}
+		if t.taken == t.rows.Len {
+			t.reached = len(rows)
+		}
+		return rows
+	}
 	for len(heads) > 0 && len(rows) < w.limit() {
 		t := heads[0]
 		if e := t.edge(t.taken); len(rows) == 0 || !l.sameRow(rows[len(rows)-1], e) {

@@ -72,6 +72,22 @@ func (r *reader) number(width byte) uint64 {
 	return binary.LittleEndian.Uint64(b[:])
 }
 
+// count returns how many values are left, going only by their lengths.
+func (r *reader) count() (n int) {
+	for ahead := *r; ahead.rest != ""; n++ {
+		head := byte(ahead.number(1))
+		number := ahead.number(head & 15)
+		switch Kind(head >> 4) {
+		case Null, Bool, Int, Float, Date:
+		case Time:
+			ahead.take(4)
+		default:
+			ahead.take(number)
+		}
+	}
+	return n
+}
+
 func (r *reader) value() Value {
 	head := byte(r.number(1))
 	v, number := Value{kind: Kind(head >> 4)}, r.number(head&15)

@@ -106,7 +106,7 @@ func Infinity(kind Kind, sign int) Value {
 
 // ListValue returns a List.
 func ListValue(items ...Value) Value {
-	var b []byte
+	b := make([]byte, 0, 256) // on the stack
 	for _, item := range items {
 		b = item.Pack(b)
 	}
@@ -157,6 +157,9 @@ func (v Value) Infinite() int {
 func (v Value) Items() []Value {
 	var items []Value
 	for r := (reader{rest: v.s}); r.rest != ""; {
+		if items == nil {
+			items = make([]Value, 0, r.count())
+		}
 		items = append(items, r.value())
 	}
 	return items

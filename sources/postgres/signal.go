@@ -26,12 +26,23 @@ func (a *answer) read(st *sqlsource.Statement) []sqlsource.Statement {
 	return []sqlsource.Statement{signal, sqlsource.Gather(&a.rows, st.SQL)}
 }
 
-// confirm returns the statement that tells whether the answer still holds.
-func (a *answer) confirm(st *sqlsource.Statement) sqlsource.Statement {
-	return sqlsource.Statement{SQL: st.Signal, Row: func(row []connection.Value) error {
+// confirm appends the statement that tells whether the answer still holds. The versions of a table come one after
+// the other and have the same signal, which is then sent once for both.
+func (a *answer) confirm(send []sqlsource.Statement, st *sqlsource.Statement) []sqlsource.Statement {
+	before := sqlsource.Discard
+	if last := len(send) - 1; last >= 0 && send[last].SQL == st.Signal {
+		before, send = send[last].Row, send[:last]
+	}
+	return append(send, sqlsource.Statement{SQL: st.Signal, Row: func(row []connection.Value) error {
 		a.changed = !slices.Equal(row, a.signal)
-		return nil
-	}}
+		return before(row)
+	}})
+}
+
+// answered is a statement that has a signal, with the connection's answer to it.
+type answered struct {
+	*sqlsource.Statement
+	answer *answer
 }
 
 const answersKey = "riffle answers"
@@ -43,10 +54,12 @@ func (s *session) answerTo(st *sqlsource.Statement) *answer {
 		answers = map[string]*answer{}
 		s.conn.CustomData()[answersKey] = answers
 	}
-	if answers[st.SQL] == nil {
-		answers[st.SQL] = new(answer)
+	a := answers[st.SQL]
+	if a == nil {
+		a = new(answer)
+		answers[st.SQL] = a
 	}
-	return answers[st.SQL]
+	return a
 }
 
 // runWithSignals is like Run, but sends a statement's signal in its place where it can. If the signal has
@@ -56,29 +69,30 @@ func (s *session) runWithSignals(ctx context.Context, id *identity, statements [
 		return s.Run(ctx, statements)
 	}
 	send := make([]sqlsource.Statement, 0, len(statements))
-	var signalled []*sqlsource.Statement
+	signalled := make([]answered, 0, 8)
 	for i := range statements {
 		st := &statements[i]
 		// Two names of one table have the same statement, and only one of them may fill its answer.
-		repeated := slices.ContainsFunc(signalled, func(other *sqlsource.Statement) bool { return other.SQL == st.SQL })
+		repeated := slices.ContainsFunc(signalled, func(other answered) bool { return other.SQL == st.SQL })
 		if st.Signal == "" || repeated {
 			send = append(send, *st)
 			continue
 		}
-		if a := s.answerTo(st); a.complete && s.prepared.Contains(s.keyOf(st.Signal)) {
-			send = append(send, a.confirm(st))
+		a := s.answerTo(st)
+		if a.complete && s.prepared.Contains(s.keyOf(st.Signal)) {
+			send = a.confirm(send, st)
 		} else {
 			send = append(send, a.read(st)...)
 		}
-		signalled = append(signalled, st)
+		signalled = append(signalled, answered{st, a})
 	}
 	if err := s.Run(ctx, send); err != nil {
 		return err
 	}
 	var again []sqlsource.Statement
 	for _, st := range signalled {
-		if a := s.answerTo(st); a.changed {
-			again = append(again, a.read(st)...)
+		if st.answer.changed {
+			again = append(again, st.answer.read(st.Statement)...)
 		}
 	}
 	if len(again) > 0 {
@@ -90,9 +104,8 @@ func (s *session) runWithSignals(ctx context.Context, id *identity, statements [
 		}
 	}
 	for _, st := range signalled {
-		a := s.answerTo(st)
-		a.complete = true
-		for _, row := range a.rows {
+		st.answer.complete = true
+		for _, row := range st.answer.rows {
 			if err := st.Row(row); err != nil {
 				return err
 			}

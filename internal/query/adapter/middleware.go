@@ -37,7 +37,11 @@ func hasFieldMiddleware(op *graphql.OperationContext) bool {
 	return codeOf(op.ResolverMiddleware) != codeOf(bare().ResolverMiddleware)
 }
 
+func hasRootMiddleware(op *graphql.OperationContext) bool {
+	return codeOf(op.RootResolverMiddleware) != codeOf(bare().RootResolverMiddleware)
+}
+
 // HasMiddleware reports whether an operation has field middleware of either kind: for all fields, or for the root's.
 func HasMiddleware(op *graphql.OperationContext) bool {
-	return hasFieldMiddleware(op) || codeOf(op.RootResolverMiddleware) != codeOf(bare().RootResolverMiddleware)
+	return hasFieldMiddleware(op) || hasRootMiddleware(op)
 }

@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,8 +10,10 @@ import (
 	"slices"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/base/buffer"
 	"github.com/riffle-graphql/riffle/internal/query/execute"
 	"github.com/riffle-graphql/riffle/internal/query/plan"
 	"github.com/riffle-graphql/riffle/internal/schema/model"
@@ -90,12 +93,18 @@ func (r *response) resolve(ctx context.Context, c *call, ask Ask) error {
 	if via == viaStructs || c.field.Role == model.Expression {
 		return filler{r, load.mode}.field(ctx, f, resolved, ask.Into)
 	}
-	text, err := r.request.WriteField(ctx, f, resolved)
+	room, reused := new(bytes.Buffer), r.isWrittenOnce(c)
+	if reused {
+		room = buffer.Get()
+	}
+	text, err := r.request.WriteField(ctx, f, resolved, room)
 	switch {
 	case err != nil:
 		return err
 	case text == nil:
 		c.written = graphql.Null // gqlgen spreads this null, and no other, from a non-null field
+	case reused:
+		c.written = &borrowedJSON{text, room}
 	default:
 		c.written = rawJSON(text)
 	}
@@ -142,3 +151,28 @@ func (r *response) isOnlyConnection(fc *graphql.FieldContext) bool {
 type rawJSON []byte
 
 func (j rawJSON) MarshalGQL(w io.Writer) { _, _ = w.Write(j) } // gqlgen writes to a buffer
+
+// isWrittenOnce reports whether a field is the only one of a query, and only the generated code sees its JSON.
+// Middleware might keep that, and write it again.
+func (r *response) isWrittenOnce(c *call) bool {
+	op := r.request.Operation
+	if op.Operation.Operation != ast.Query || len(op.Operation.SelectionSet) > 1 || r.middleware != noMiddleware || hasRootMiddleware(op) {
+		return false
+	}
+	only, isField := op.Operation.SelectionSet[0].(*ast.Field)
+	return isField && only == c.context.Field.Field
+}
+
+// borrowedJSON is [rawJSON] in a buffer, which it gives back once it has been written. A page's JSON is a
+// quarter of all that its request would otherwise allocate.
+type borrowedJSON struct {
+	text rawJSON
+	room *bytes.Buffer
+}
+
+func (j *borrowedJSON) MarshalGQL(w io.Writer) {
+	text, room := j.text, j.room
+	*j = borrowedJSON{}
+	text.MarshalGQL(w)
+	buffer.Put(room)
+}

@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"bytes"
 	"context"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -52,14 +53,14 @@ func (r *Request) Execute(ctx context.Context) ([]byte, error) {
 }
 
 // WriteField returns the JSON of one field of an application, or nil for null. The errors of the fields
-// below it go to gqlgen's response.
-func (r *Request) WriteField(ctx context.Context, f *plan.Field, resolved *Resolution) ([]byte, error) {
-	w := r.newWriter(ctx, nil)
+// below it go to gqlgen's response. The JSON is in the memory of room, which is empty, if it fits there.
+func (r *Request) WriteField(ctx context.Context, f *plan.Field, resolved *Resolution, room *bytes.Buffer) ([]byte, error) {
 	atRoot := len(f.Model.Slots) == 0
 	if atRoot {
 		// The guess is one field's, which says little if there are many.
-		w.out = make([]byte, 0, r.Plans.ReplySize()/len(r.Operation.Operation.SelectionSet))
+		room.Grow(r.Plans.ReplySize() / len(r.Operation.Operation.SelectionSet))
 	}
+	w := r.newWriter(ctx, room.AvailableBuffer())
 	ok := w.resolution(f, resolved)
 	if r.addWritten(len(w.out)) > r.Service.Config.MaxReply {
 		return nil, w.tooLarge()

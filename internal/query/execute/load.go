@@ -166,6 +166,9 @@ func (l *Level) loadPages(ctx context.Context, parents []connection.Parent, narr
 	l.parts = in.layout.Parts
 	name := in.Step.Connection.Path()
 	results := make([]Result, len(pages))
+	if len(pages) > 1 {
+		l.Rows = make([]connection.Edge, 0, countEdges(pages))
+	}
 	for i := range pages {
 		p := &pages[i]
 		if in.Step.Page == nil && p.HasNext {
@@ -183,6 +186,13 @@ func (l *Level) loadPages(ctx context.Context, parents []connection.Parent, narr
 		observer.Page(ctx, name, took, len(p.Edges), len(p.Missing) > 0, p.Err)
 	}
 	return results
+}
+
+func countEdges(pages []connection.Page) (n int) {
+	for i := range pages {
+		n += len(pages[i].Edges)
+	}
+	return n
 }
 
 func (in *Invocation) pages(ctx context.Context, request *connection.Request) []connection.Page {

@@ -105,13 +105,30 @@ type Call struct {
 	place *place // nil unless the operation is recorded
 	mu    sync.Mutex
 	runs  []*Run
+	// logged holds the first few different statements, and then empty strings.
+	logged [maxLogged]string
+	within callContext
+}
+
+// callContext holds a call. Every call is watched for the log, and as a field of it this costs no allocation.
+type callContext struct {
+	context.Context
+	call *Call
+}
+
+func (c *callContext) Value(key any) any {
+	if key == (callKey{}) {
+		return c.call
+	}
+	return c.Context.Value(key)
 }
 
 // Begin returns a context in which a source notes its runs.
 func Begin(ctx context.Context) (context.Context, *Call) {
 	c := new(Call)
 	c.place, _ = ctx.Value(placeKey{}).(*place)
-	return context.WithValue(ctx, callKey{}, c), c
+	c.within = callContext{ctx, c}
+	return &c.within, c
 }
 
 // CallOf returns the call that a context belongs to, or nil if nobody is watching it.
@@ -126,16 +143,22 @@ func (c *Call) IsRecorded() bool { return c.place != nil }
 // maxLogged is how many different statements of a call are kept for the log.
 const maxLogged = 4
 
-// Add notes a run. The source may go on counting its rows until the call ends.
-func (c *Call) Add(run *Run) {
+// Log notes a statement for the log alone.
+func (c *Call) Log(sql string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.IsRecorded() {
-		if c.place.recording.reserve(len(run.SQL) + len(run.Request) + run.Size) {
-			c.runs = append(c.runs, run)
-		}
-	} else if len(c.runs) < maxLogged && !slices.ContainsFunc(c.runs, func(r *Run) bool { return r.SQL == run.SQL }) {
-		c.runs = append(c.runs, &Run{SQL: run.SQL})
+	if free := slices.Index(c.logged[:], ""); free >= 0 && !slices.Contains(c.logged[:free], sql) {
+		c.logged[free] = sql
+	}
+}
+
+// Add notes a run. The source may go on counting its rows until the call ends.
+func (c *Call) Add(run *Run) {
+	c.Log(run.SQL)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.IsRecorded() && c.place.recording.reserve(len(run.SQL)+len(run.Request)+run.Size) {
+		c.runs = append(c.runs, run)
 	}
 }
 
@@ -159,14 +182,15 @@ func (c *Call) Restart() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.runs = nil
+	clear(c.logged[:])
 }
 
 // Statements returns the first few different statements of a call that has ended.
 func (c *Call) Statements() []string {
 	var texts []string
-	for _, run := range c.runs {
-		if run.SQL != "" && len(texts) < maxLogged && !slices.Contains(texts, run.SQL) {
-			texts = append(texts, run.SQL)
+	for _, sql := range c.logged {
+		if sql != "" {
+			texts = append(texts, sql)
 		}
 	}
 	return texts

@@ -38,14 +38,22 @@ type Request struct {
 	mu sync.Mutex
 	// awaited counts, for each source, the turns that the request got after waiting. A scheduler cannot keep
 	// that, since it forgets a request between two levels.
-	awaited map[*scheduler]int
+	awaited []awaitedTurns
+	first   [1]awaitedTurns // most requests have one source
+}
+
+type awaitedTurns struct {
+	source *scheduler
+	count  int
 }
 
 type requestKey struct{}
 
 // NewRequest returns the context of a caller's request.
 func NewRequest(ctx context.Context, caller Caller) *Request {
-	return &Request{Context: ctx, caller: caller, rank: nextRank()}
+	r := &Request{Context: ctx, caller: caller, rank: nextRank()}
+	r.awaited = r.first[:0]
+	return r
 }
 
 // WithRequest returns ctx if it belongs to a request, and otherwise starts one for a caller with these claims.
@@ -80,16 +88,24 @@ func (r *Request) Work() time.Duration { return time.Duration(r.work.Load()) }
 func (r *Request) turnsAwaited(s *scheduler) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.awaited[s]
+	for _, a := range r.awaited {
+		if a.source == s {
+			return a.count
+		}
+	}
+	return 0
 }
 
 func (r *Request) addTurnAwaited(s *scheduler) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.awaited == nil {
-		r.awaited = map[*scheduler]int{}
+	for i := range r.awaited {
+		if r.awaited[i].source == s {
+			r.awaited[i].count++
+			return
+		}
 	}
-	r.awaited[s]++
+	r.awaited = append(r.awaited, awaitedTurns{s, 1})
 }
 
 // leastWork is the price of the cheapest call, so that a thousand aliases are not free.

@@ -39,11 +39,11 @@ func (s *Source) watch(ctx context.Context, read *connection.Read, st Statement)
 	if call == nil {
 		return st
 	}
-	run := &explain.Run{Query: read.Query, Limit: read.Limit, SQL: st.SQL, Describer: s}
 	if !call.IsRecorded() {
-		call.Add(run)
+		call.Log(st.SQL)
 		return st
 	}
+	run := &explain.Run{Query: read.Query, Limit: read.Limit, SQL: st.SQL, Describer: s}
 	for _, arg := range st.Args {
 		run.Size += len(arg.Pack(nil))
 	}
