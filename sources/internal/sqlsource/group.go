@@ -43,7 +43,7 @@ func (s *Source) group(ctx context.Context, reads []connection.Read) ([]*group, 
 			if err != nil {
 				return nil, err
 			}
-			if q, err = s.resolve(ctx, read.Query); err != nil {
+			if q, err = s.resolveOrReuse(ctx, read.Query); err != nil {
 				return nil, err
 			}
 		}

@@ -42,6 +42,7 @@ type Table struct {
 	columns cache[connection.Column, *Column]
 	paths   cache[string, *path]
 	reads   cache[string, clauseReads]
+	recent  recentQueries
 }
 
 // Named returns a column of the table, or nil.
