@@ -124,6 +124,23 @@ func TestWhatFieldMiddlewareMakesOfAnArgumentHolds(t *testing.T) {
 	}
 }
 
+func TestRootMiddlewareMayKeepWhatRiffleWrote(t *testing.T) {
+	kept := map[string]graphql.Marshaler{}
+	s := setup{after: func(e *executor.Executor) {
+		e.AroundRootFields(func(ctx context.Context, next graphql.RootResolver) graphql.Marshaler {
+			alias := graphql.GetRootFieldContext(ctx).Field.Alias
+			if kept[alias] == nil {
+				kept[alias] = next(ctx)
+			}
+			return kept[alias]
+		})
+	}}.direct(t)
+	for range 2 {
+		equal(t, s.ask(t, `{ notes(first: 2) { nodes { writer { handle } } } }`).at(t, "notes.nodes.writer.handle"), "a2 a3")
+		equal(t, s.ask(t, `{ one: notes(first: 1) { nodes { writer { handle } } } }`).at(t, "one.nodes.writer.handle"), "a2")
+	}
+}
+
 func TestSkipFieldMiddleware(t *testing.T) {
 	var seen atomic.Int64
 	with := around(func(ctx context.Context, next graphql.Resolver) (any, error) {

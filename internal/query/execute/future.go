@@ -72,10 +72,16 @@ func (r *Request) Start(ctx context.Context, in *Invocation, rows Parents, below
 		r.account.Release(untilLoaded)
 		return f
 	}
-	f.loading.Go(func() {
+	load := func() {
 		defer r.account.Release(untilLoaded)
 		f.results = r.load(ctx, in, parents, below, rows.ahead)
-	})
+	}
+	// Rows that were read ahead leave nothing to wait for, and a new goroutine would have to grow its stack.
+	if rows.ahead != nil && rows.ahead.WasRead() {
+		load()
+	} else {
+		f.loading.Go(load)
+	}
 	return f
 }
 

@@ -149,7 +149,7 @@ func (s *Source) readsOf(ctx context.Context, level *ahead.Level, upper *upperLe
 		if err := budget.CallOf(ctx).Charge(filterSize(wanted.Query)); err != nil {
 			return nil, err
 		}
-		q, err := s.resolve(ctx, wanted.Query)
+		q, err := s.resolveOrReuse(ctx, wanted.Query)
 		if err != nil {
 			return nil, err
 		}
