@@ -33,6 +33,7 @@ func (t *Table) inspectLogs(ctx context.Context) (*logs, error) {
 		if log == nil || all.bySource[table.Source] != nil {
 			continue
 		}
+		log.Exhaustive = true
 		status, err := log.Inspect(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("source %q: %w", table.Source, err)

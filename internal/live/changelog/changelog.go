@@ -38,6 +38,10 @@ func IsOwnTable(name string) bool {
 
 // Log is the change log of one source, which may not be installed.
 type Log struct {
+	// Exhaustive is for a reader that has nothing else to fall back on. Starting may then scan the whole log, and
+	// fails if a change could be missed.
+	Exhaustive bool
+
 	db        *rawsql.Database
 	describer connection.Describer
 	dialect   dialect
@@ -92,6 +96,8 @@ type dialect interface {
 	checkHead(h head) error
 	// firstGaps returns where entries may still appear below the newest, for a reader that is just starting.
 	firstGaps(h head) []Gap
+	// checkFirstGaps fails if a transaction is open that firstGaps would not find.
+	checkFirstGaps(ctx context.Context, db *rawsql.Database, h head) error
 	// stillOpen returns the parts of gaps that a transaction may still fill. The gaps have just been read.
 	stillOpen(ctx context.Context, db *rawsql.Database, h head, gaps []Gap) ([]Gap, error)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -182,6 +183,24 @@ func (mysql) firstGaps(h head) []Gap {
 		return nil
 	}
 	return []Gap{gap}
+}
+
+var errOldTransaction = errors.New("a transaction that wrote to it long ago is still open; following starts when that ends")
+
+// checkFirstGaps counts the older entries with and without the uncommitted ones. It leaves out those that are near
+// the end of their time, since pruning would change their number.
+func (mysql) checkFirstGaps(ctx context.Context, db *rawsql.Database, h head) error {
+	const count = "SELECT count(*) FROM riffle_log_changes WHERE seq < ? AND written > ? - 900000 * (SELECT max(keep_seconds) FROM riffle_log_settings) LIMIT 1"
+	args := []connection.Value{connection.IntValue(h.newest.seq - firstEntries), connection.IntValue(h.now)}
+	all, err := db.QueryUncommitted(ctx, count, args...)
+	if err != nil {
+		return err
+	}
+	committed, err := db.Query(ctx, count, args...)
+	if err == nil && committed[0][0].Int() < all[0][0].Int() {
+		return errOldTransaction
+	}
+	return err
 }
 
 func (mysql) stillOpen(ctx context.Context, db *rawsql.Database, h head, gaps []Gap) ([]Gap, error) {

@@ -168,6 +168,8 @@ func (postgres) firstGaps(h head) []Gap {
 	return snapshotOf(h).open([]Gap{{From: h.oldest + 1, To: h.newest.seq - 1, Since: h.now}})
 }
 
+func (postgres) checkFirstGaps(context.Context, *rawsql.Database, head) error { return nil }
+
 func (postgres) stillOpen(_ context.Context, _ *rawsql.Database, h head, gaps []Gap) ([]Gap, error) {
 	return snapshotOf(h).open(gaps), nil
 }

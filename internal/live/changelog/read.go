@@ -82,6 +82,11 @@ func (l *Log) fill(ctx context.Context, batch *Batch, status *Status, from *Posi
 		return err
 	}
 	if !from.isIn(h) {
+		if l.Exhaustive {
+			if err := l.dialect.checkFirstGaps(ctx, l.db, h); err != nil {
+				return err
+			}
+		}
 		batch.markAll(status)
 		from = &Position{Seq: h.newest.seq, Written: h.newest.written, Gaps: l.dialect.firstGaps(h)}
 		// This finds which of those gaps are real.

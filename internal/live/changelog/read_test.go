@@ -172,6 +172,26 @@ func TestATransactionThatIsOpenAtTheStartIsSeen(t *testing.T) {
 	})
 }
 
+func TestAnExhaustiveReaderWaitsForAnOldTransactionOnMySQL(t *testing.T) {
+	t.Parallel()
+	db := testdb.New(t, "mysql")
+	logged(t, db, notesTable, notesSchema)
+	slow, err := db.SQL.BeginTx(t.Context(), nil)
+	must(t, err)
+	_, err = slow.Exec("INSERT INTO notes VALUES (1, '')")
+	must(t, err)
+	db.Exec(t, "INSERT INTO riffle_log_changes SELECT 6000, max(written), '-', NULL, 0 FROM (SELECT written FROM riffle_log_changes WHERE seq = 1) c")
+	r := newReader(t, db.URL, notesSchema)
+	r.log.Exhaustive = true
+	if _, err := r.log.Read(t.Context(), r.status(), nil, r.limit); err == nil || !strings.Contains(err.Error(), "still open") {
+		t.Errorf("starting gave %v", err)
+	}
+	must(t, slow.Commit())
+	r.want("all")
+	db.Exec(t, "INSERT INTO notes VALUES (2, '')")
+	r.want("2")
+}
+
 func TestMySQLKeepsAGapOnlyWhileItsTransactionIsOpen(t *testing.T) {
 	t.Parallel()
 	db := testdb.MySQL(t)

@@ -93,6 +93,8 @@ func (sqlite) checkHead(head) error { return nil }
 
 func (sqlite) firstGaps(head) []Gap { return nil }
 
+func (sqlite) checkFirstGaps(context.Context, *rawsql.Database, head) error { return nil }
+
 func (sqlite) stillOpen(context.Context, *rawsql.Database, head, []Gap) ([]Gap, error) {
 	return nil, nil
 }
