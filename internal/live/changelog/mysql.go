@@ -22,7 +22,11 @@ var (
 	mysqlLog string
 	//go:embed sql/mysql_trigger.sql
 	mysqlTrigger string
+	//go:embed sql/mysql_function.sql
+	mysqlFunction string
 )
+
+const sourcesView = "riffle_log_sources"
 
 const (
 	// settleTime is far longer than a writer takes between getting a number and inserting its entry.
@@ -67,7 +71,7 @@ func (mysql) keyPart(row string, c keyColumn) string {
 	return literal(c.Name) + ", CONVERT(" + value + " USING utf8mb4)"
 }
 
-func (d mysql) install(_ context.Context, _ *rawsql.Database, tables []*table, keepSeconds int64) (string, error) {
+func (d mysql) install(ctx context.Context, db *rawsql.Database, tables []*table, keepSeconds int64) (string, error) {
 	names := d.names()
 	var triggers strings.Builder
 	for _, t := range tables {
@@ -84,7 +88,39 @@ func (d mysql) install(_ context.Context, _ *rawsql.Database, tables []*table, k
 		write("update", setOld+"\n    "+setNew, logBoth)
 		write("delete", setOld, logOld)
 	}
-	return fill(mysqlLog, "now", names.now, "prune", names.prune, "keep", fmt.Sprint(keepSeconds), "triggers", triggers.String()), nil
+	function, err := d.listFunction(ctx, db)
+	return fill(mysqlLog, "now", names.now, "prune", names.prune, "keep", fmt.Sprint(keepSeconds), "triggers", triggers.String(), "function", function), err
+}
+
+// listFunction returns the part of the script that lets a user who has only SELECT see the triggers. MariaDB needs none.
+func (mysql) listFunction(ctx context.Context, db *rawsql.Database) (string, error) {
+	rows, err := db.Query(ctx, "SELECT @@version LIKE '%MariaDB%', CURRENT_USER() LIMIT 1")
+	if err != nil || rows[0][0].Int() != 0 {
+		return "", err
+	}
+	account := rows[0][1].String()
+	at := strings.LastIndexByte(account, '@')
+	user, host := account[:at], account[at+1:]
+	// A user who may execute it anyway is likely to run the script, and may well have no right to grant.
+	grantee := connection.TextValue("'" + user + "'@'" + host + "'")
+	allowed, err := db.Query(ctx, `SELECT 1 FROM information_schema.user_privileges WHERE grantee = ? AND privilege_type = 'EXECUTE'
+		UNION ALL SELECT 1 FROM information_schema.schema_privileges WHERE grantee = ? AND privilege_type = 'EXECUTE' AND DATABASE() LIKE table_schema`,
+		grantee, grantee)
+	if err != nil || len(allowed) > 0 {
+		return mysqlFunction, err
+	}
+	return mysqlFunction + "GRANT EXECUTE ON FUNCTION riffle_log_list TO " + quote("`", user) + "@" + quote("`", host) + "$$\n", nil
+}
+
+// sources returns what to read the triggers and cascades from: the function if this user may call it, or else the view.
+func (mysql) sources(ctx context.Context, db *rawsql.Database) (string, error) {
+	rows, err := db.Query(ctx, "SELECT 1 FROM information_schema.routines WHERE routine_schema = DATABASE() AND routine_name = 'riffle_log_list'")
+	if len(rows) == 0 {
+		return sourcesView, err
+	}
+	return `JSON_TABLE(riffle_log_list(), '$[*]' COLUMNS (
+		table_name varchar(64) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin PATH '$[0]', trigger_name varchar(64) CHARACTER SET utf8mb4 PATH '$[1]',
+		body longtext CHARACTER SET utf8mb4 PATH '$[2]', created varchar(64) PATH '$[3]')) sources`, nil
 }
 
 func (d mysql) uninstall(ctx context.Context, db *rawsql.Database) (string, error) {
@@ -92,12 +128,28 @@ func (d mysql) uninstall(ctx context.Context, db *rawsql.Database) (string, erro
 	if err != nil || !installed {
 		return "-- This source shows no change log.\n", err
 	}
-	rows, err := db.Query(ctx, "SELECT trigger_name FROM riffle_log_sources WHERE trigger_name IS NOT NULL ORDER BY 1")
+	from, err := d.sources(ctx, db)
+	if err != nil {
+		return "", err
+	}
+	rows, err := db.Query(ctx, "SELECT trigger_name FROM "+from+" WHERE trigger_name IS NOT NULL ORDER BY 1")
+	// Triggers that this user cannot see would be left behind, and fail every write once the log's table is gone.
+	if err == nil && len(rows) == 0 {
+		err = d.checkSeesTriggers(ctx, db, from)
+	}
 	var script strings.Builder
 	for _, row := range rows {
 		fmt.Fprintf(&script, "DROP TRIGGER IF EXISTS %s;\n", quote("`", row[0].String()))
 	}
-	return script.String() + "DROP VIEW riffle_log_sources;\nDROP TABLE riffle_log_changes, riffle_log_settings;\n", err
+	return script.String() + "DROP FUNCTION IF EXISTS riffle_log_list;\nDROP VIEW riffle_log_sources;\nDROP TABLE riffle_log_changes, riffle_log_settings;\n", err
+}
+
+func (mysql) checkSeesTriggers(ctx context.Context, db *rawsql.Database, from string) error {
+	rows, err := db.Query(ctx, "SELECT @@version LIKE '%MariaDB%' LIMIT 1")
+	if err == nil && rows[0][0].Int() == 0 && from == sourcesView {
+		return errors.New("this user may not see the log's triggers; run the script of riffle triggers again first, which allows that")
+	}
+	return err
 }
 
 func (mysql) installed(ctx context.Context, db *rawsql.Database) (bool, error) {
@@ -107,7 +159,11 @@ func (mysql) installed(ctx context.Context, db *rawsql.Database) (bool, error) {
 }
 
 func (d mysql) triggers(ctx context.Context, db *rawsql.Database) ([]triggered, error) {
-	sources, err := db.Query(ctx, "SELECT table_name, trigger_name, body, created, @@auto_increment_increment FROM riffle_log_sources ORDER BY 1, 2")
+	from, err := d.sources(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	sources, err := db.Query(ctx, "SELECT table_name, trigger_name, body, created, @@auto_increment_increment FROM "+from+" ORDER BY 1, 2")
 	if err != nil {
 		return nil, err
 	}

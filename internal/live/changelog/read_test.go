@@ -172,6 +172,22 @@ func TestATransactionThatIsOpenAtTheStartIsSeen(t *testing.T) {
 	})
 }
 
+func TestAUserWithOnlySelectWritesAScriptThatRemovesEveryTrigger(t *testing.T) {
+	eachEngine(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, notesTable)
+		r := newReader(t, asSelectOnly(t, db), notesSchema)
+		r.install(db)
+		r.install(db)
+		script, err := r.log.Uninstall(t.Context())
+		must(t, err)
+		db.Script(t, script)
+		db.Exec(t, "INSERT INTO notes VALUES (1, ''); UPDATE notes SET id = 2; DELETE FROM notes")
+		if r.status().Installed {
+			t.Error("the log is still there")
+		}
+	})
+}
+
 func TestAnExhaustiveReaderWaitsForAnOldTransactionOnMySQL(t *testing.T) {
 	t.Parallel()
 	db := testdb.New(t, "mysql")

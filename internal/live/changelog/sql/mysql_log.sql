@@ -22,5 +22,5 @@ CREATE OR REPLACE SQL SECURITY DEFINER VIEW riffle_log_sources AS
   WHERE constraint_schema = DATABASE() AND (delete_rule IN ('CASCADE', 'SET NULL') OR update_rule IN ('CASCADE', 'SET NULL'));
 
 DELIMITER $$
-{triggers}
+{triggers}{function}
 DELIMITER ;
