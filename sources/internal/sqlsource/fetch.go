@@ -201,6 +201,8 @@ func (g *group) writeStatements(ctx context.Context, out *outbox, d *Dialect) er
 		size, write = max(1, selects/max(1, len(g.branches(d, live[0])))), g.unions
 	case d.Batching == OneByOne && g.areHeads:
 		size, write = max(1, headsPerUnion/max(1, len(g.branches(d, live[0])))), g.unions
+	case d.Batching == OneByOne && g.areShortSeeks(d, live[0]):
+		size, write = seeksPerUnion, g.shortSeeks
 	case d.Batching == Lateral && g.sharesBranches():
 		size, write = len(live), g.lateral
 	}

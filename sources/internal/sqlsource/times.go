@@ -3,6 +3,7 @@ package sqlsource
 import (
 	"math"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
@@ -40,13 +41,14 @@ func (c *Column) readTimes(learned spelling, unit epoch) {
 		}
 		return f
 	}
+	others := &anyTimes{unit: unit}
 	c.Lift = func(v connection.Value, key bool) (connection.Value, bool) {
 		t, ok := time.Time{}, false
 		if learned != nil {
 			t, ok = learned.read(v)
 		}
 		if !ok && !key {
-			t, ok = readAnyTime(v, unit)
+			t, ok = others.read(v)
 			if !ok { // such as the empty text that an import leaves, which is to fail its field and not the page
 				return v, true
 			}
@@ -56,6 +58,26 @@ func (c *Column) readTimes(learned spelling, unit epoch) {
 		}
 		return connection.TimeValue(t), ok
 	}
+}
+
+// anyTimes is [readAnyTime] for the values of one column. Most are spelled like the one before, and to try
+// that layout takes a fraction of the time that it takes to learn one.
+type anyTimes struct {
+	unit   epoch
+	latest atomic.Pointer[layout]
+}
+
+func (a *anyTimes) read(v connection.Value) (time.Time, bool) {
+	if l := a.latest.Load(); l != nil {
+		if t, ok := l.read(v); ok {
+			return t, true
+		}
+	}
+	if l, ok := learnLayout(v); ok {
+		a.latest.Store(l)
+		return l.read(v)
+	}
+	return readAnyTime(v, a.unit)
 }
 
 // readAnyTime reads a time in any spelling. An integer counts unit if that is not 0 and gives a year

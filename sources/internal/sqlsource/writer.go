@@ -21,6 +21,9 @@ type Writer struct {
 	numbers map[int]int
 	// blank binds NULL for every placeholder.
 	blank bool
+	// unseen hides the values of parameters from SQLite's planner. Once ANALYZE has taken samples, it compiles a
+	// statement again for each new value that it can see.
+	unseen bool
 	// joiner goes before the next condition.
 	joiner string
 }
@@ -62,9 +65,12 @@ func (w *Writer) Bind(param Template, v connection.Value) *Writer {
 
 func (w *Writer) parameter(v connection.Value) {
 	w.args = append(w.args, v)
-	if w.dialect.Numbered {
+	switch {
+	case w.dialect.Numbered:
 		w.SQL("$").Int(len(w.args))
-	} else {
+	case w.unseen:
+		w.SQL("+?")
+	default:
 		w.SQL("?")
 	}
 }

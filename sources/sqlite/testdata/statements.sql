@@ -148,20 +148,17 @@ SELECT count(*)
   ORDER BY `made` DESC, `id` DESC LIMIT 1001) _c;
 
 -- A level of nested pages
-SELECT +_p._0, +_p._1, +_p._2
-  FROM (SELECT `made` AS _0, `id` AS _1, `status` AS _2
+SELECT *
+  FROM (SELECT +`made` AS _0, +`id` AS _1, +`status` AS _2, 1 AS _n
   FROM `orders` INDEXED BY `by_owner`
-  WHERE `owner` = ?
-  ORDER BY `made` DESC, `id` DESC LIMIT 6) _p
-  ORDER BY +_p._0 DESC, +_p._1 DESC;
--- with [1]
-SELECT +_p._0, +_p._1, +_p._2
-  FROM (SELECT `made` AS _0, `id` AS _1, `status` AS _2
+  WHERE `owner` = +?
+  ORDER BY `made` DESC, `id` DESC LIMIT 6)
+  UNION ALL SELECT *
+  FROM (SELECT +`made` AS _0, +`id` AS _1, +`status` AS _2, 2 AS _n
   FROM `orders` INDEXED BY `by_owner`
-  WHERE `owner` = ?
-  ORDER BY `made` DESC, `id` DESC LIMIT 6) _p
-  ORDER BY +_p._0 DESC, +_p._1 DESC;
--- with [2]
+  WHERE `owner` = +?
+  ORDER BY `made` DESC, `id` DESC LIMIT 6);
+-- with [1, 2]
 
 -- A level of look-ups
 SELECT +`status` AS _0, +`id`
@@ -170,20 +167,17 @@ SELECT +`status` AS _0, +`id`
 -- with [1, 2]
 
 -- Through a link
-SELECT +_p._0, +_p._1
-  FROM (SELECT _link._l1 AS _0, `status` AS _1
+SELECT *
+  FROM (SELECT +_link._l1 AS _0, +`status` AS _1, 1 AS _n
   FROM (SELECT `owner` AS _l0, `item` AS _l1
   FROM `stars` INDEXED BY `sqlite_autoindex_stars_1`) _link CROSS JOIN `orders` ON `id` = _link._l1
-  WHERE _link._l0 = ?
-  ORDER BY _link._l1 DESC LIMIT 6) _p
-  ORDER BY +_p._0 DESC;
--- with [1]
-SELECT +_p._0, +_p._1
-  FROM (SELECT _link._l1 AS _0, `status` AS _1
+  WHERE _link._l0 = +?
+  ORDER BY _link._l1 DESC LIMIT 6)
+  UNION ALL SELECT *
+  FROM (SELECT +_link._l1 AS _0, +`status` AS _1, 2 AS _n
   FROM (SELECT `owner` AS _l0, `item` AS _l1
   FROM `stars` INDEXED BY `sqlite_autoindex_stars_1`) _link CROSS JOIN `orders` ON `id` = _link._l1
-  WHERE _link._l0 = ?
-  ORDER BY _link._l1 DESC LIMIT 6) _p
-  ORDER BY +_p._0 DESC;
--- with [2]
+  WHERE _link._l0 = +?
+  ORDER BY _link._l1 DESC LIMIT 6);
+-- with [1, 2]
 
