@@ -39,6 +39,7 @@ func (r *resolver) bind(t *Table, c connection.Clause, read sqlclause.Clause) st
 	for i := 0; i < len(parameters) && r.err == nil; i++ {
 		parameters[i], r.err = r.parameters(t, c, read, i)
 	}
+	read = r.dialect.withoutEmptyLists(c, read, parameters)
 	return r.fragment(func(w *Writer) { w.clause(read, parameters) })
 }
 

@@ -96,7 +96,11 @@ func TestAClaimThatDoesNotFitIsNull(t *testing.T) {
 					same(t, claim, lastColumn(fetch(t, s, postsWhere(rule(t, r.sql, claim)))), r.want)
 				}
 				for _, claim := range noIntegers {
-					same(t, claim, lastColumn(fetch(t, s, postsWhere(rule(t, r.sql, claim)))), "")
+					want := ""
+					if claim == `[]` && strings.Contains(r.sql, "NOT IN (:x)") { // there it fits, and rules out nothing
+						want = "1 2 3"
+					}
+					same(t, claim, lastColumn(fetch(t, s, postsWhere(rule(t, r.sql, claim)))), want)
 				}
 			})
 		}
@@ -111,6 +115,9 @@ func TestClaimsOfEachType(t *testing.T) {
 		{"", "author = :x", `7.0`, "1"}, {"", "author = :x", `7.4`, ""}, {"", "author <> :x", `7.4`, ""}, {"", "author = :x", `[7]`, ""},
 		{"", "author >= :x", `0.5`, "1 3"}, {"", "author <= :x", `0.5`, "2"}, {"", ":x > 3", `3.5`, "1 2 3"},
 		{"", "author IN (:x)", `[7, "0x", "1"]`, "1 3"}, {"", "author NOT IN (:x)", `[7, "1"]`, "2"}, {"", "author NOT IN (:x)", `[7, "a"]`, ""},
+		{"", "author NOT IN (:x)", `[]`, "1 2 3"}, {"", "NOT (author in ( :x ))", `[]`, "1 2 3"}, {"", "author NOT IN (:x)", `null`, ""},
+		{"", "author NOT IN (7, :x)", `[]`, "2 3"}, {"", "author NOT IN (:x, 7)", `[]`, "2 3"}, {"", "author NOT IN (:x, :x)", `[]`, "1 2 3"},
+		{"", "author IN (:x) OR 'admin' IN (:x)", `[]`, ""}, {"", "'banned' NOT IN (:x)", `[]`, "1 2 3"},
 		{"", ":x IN (author, org)", `"acme"`, "1"}, {"", ":x IN (author, org)", `7`, "1 2"}, {"", ":x IN (author, org)", `"7up"`, "3"},
 		{"", "org = :x", `7`, "2"}, {"", "org = :x", `0`, ""}, {"", "org = :x", `false`, ""}, {"", "org <> :x", `["acme"]`, ""},
 		{"", "lower(org) = lower(:x)", `"ACME"`, "1"}, {"", "org LIKE :x", `"7%"`, "2 3"}, {"", "substr(org, 1, 1) = :x", `7`, "2 3"},
