@@ -114,6 +114,7 @@ func (b *builder) checkArguments(d *ast.Directive, def *ast.DirectiveDefinition)
 		case !fits(arg.Value, want.Type):
 			b.add(arg.Position, "%s of @%s is %s; give %s", arg.Name, d.Name, arg.Value, describe(want.Type))
 		default:
+			b.checkSpaces(d, arg)
 			return false
 		}
 		return true

@@ -3,6 +3,8 @@ package catalog
 import (
 	"regexp"
 	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
 )
 
 // placeholder is a :claim or an $argument in an author's SQL, and the bytes that it takes up.
@@ -20,6 +22,20 @@ var sqlToken = regexp.MustCompile(`(?s)'[^']*'|"[^"]*"|` + "`[^`]*`" + `|--[^\n]
 	`|(?P<quote>\$\w*\$)|::+` +
 	`|:(?P<claim>[A-Za-z_]\w*(?:\.\w+)*)|:\{(?P<bracedClaim>[^\s{}'"]+)\}` +
 	`|\$(?P<argument>[A-Za-z_]\w*)|\w[\w$]*|[\[\]]`)
+
+// checkSpaces warns of what comes with SQL that is pasted from a web page. A database's own error would not name it.
+func (b *builder) checkSpaces(d *ast.Directive, arg *ast.Argument) {
+	if arg.Name != "sql" && arg.Name != "where" {
+		return
+	}
+	text := arg.Value.Raw
+	for _, item := range arg.Value.Children {
+		text += "\n" + item.Value.Raw
+	}
+	if strings.Contains(sqlToken.ReplaceAllString(text, ""), "\u00a0") {
+		b.warnings.add(arg.Position, "the SQL of @%s has a no-break space, which a database takes for a letter; type a plain space in its place", d.Name)
+	}
+}
 
 // placeholders finds those in an author's SQL.
 func placeholders(sql string) (found []placeholder) {
