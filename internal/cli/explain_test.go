@@ -123,6 +123,17 @@ type Shelf @rows(source: "main", table: "shelves") @restrict(where: "id = :sub A
 	}
 }
 
+func TestExplainListsTheStatementOfAnEstimate(t *testing.T) {
+	shelves(t, "postgres")
+	write(t, "schema.graphqls", `type Query { items: ItemConnection! @paginate(estimate: true, countCap: 5) }
+type Item @rows(source: "main", table: "items") { price: Int! }`)
+	got := explained(t, "{ items { estimatedCount } }")
+	last := got[len(got)-1]
+	if len(got) != 2 || !strings.HasPrefix(*last.SQL, "EXPLAIN SELECT 1 FROM") || last.Examined != nil || last.Milliseconds == nil || last.Warning != "" {
+		t.Errorf("got %d statements, and the last is %+v", len(got), *last)
+	}
+}
+
 func TestExplainMeasuresEveryShapeOfStatement(t *testing.T) {
 	for _, engine := range testdb.Engines {
 		t.Run(engine, func(t *testing.T) {

@@ -3,8 +3,10 @@ package sqlsource
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
+	"github.com/riffle-graphql/riffle/internal/query/explain"
 )
 
 // Estimator is an [Engine] whose planner can tell about how many rows a statement has.
@@ -25,14 +27,15 @@ func (s *Source) fetchWithEstimates(ctx context.Context, reads []connection.Read
 			others = append(others, read)
 		}
 	}
-	guesses, err := s.estimate(ctx, asked)
-	if err != nil {
-		return nil, err
-	}
 	var rows []connection.Rows
+	var err error
 	if len(others) > 0 {
 		rows, err = s.fetch(ctx, others)
 	}
+	if err != nil {
+		return nil, err
+	}
+	guesses, err := s.estimate(ctx, asked)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +80,15 @@ func (s *Source) estimate(ctx context.Context, reads []connection.Read) ([]conne
 	if len(statements) == 0 {
 		return guesses, nil
 	}
+	start := time.Now()
 	planned, err := estimator.Estimate(ctx, statements)
+	if call := explain.CallOf(ctx); call != nil {
+		// With no Analyze, which would read all the rows that the estimate is there to spare.
+		each := time.Since(start) / time.Duration(len(statements))
+		for i, st := range statements {
+			call.Add(&explain.Run{Query: reads[places[i]].Query, SQL: "EXPLAIN " + st.SQL, Took: each})
+		}
+	}
 	for i, guess := range planned {
 		guesses[places[i]] = guess
 	}
