@@ -53,7 +53,7 @@ func globalID(typ string, key int) string {
 }
 
 // randomVariables has a value for each variable of the ways. An ID may be that of a hidden row, or of none.
-func randomVariables(random *rand.Rand, p placement) input {
+func randomVariables(random *rand.Rand, order string) input {
 	anyID := func(typ string) string { return globalID(typ, 1+random.IntN(kinds[typ].rows+2)) }
 	variables := input{
 		"name": pick(random, "Abel", "Bede", "Cato"), "seek": pick(random, "1", "2", "3"), "ticket": anyID("Ticket"),
@@ -63,7 +63,7 @@ func randomVariables(random *rand.Rand, p placement) input {
 	variables["c"], _ = randomFilter(random, "Customer", 2)
 	variables["a"], _ = randomFilter(random, "Agent", 2)
 	variables["l"], _ = randomFilter(random, "Label", 1)
-	_, _, variables["o"] = randomOrder(random, p)
+	variables["o"] = input{"field": order, "direction": pick(random, "ASC", "DESC")}
 
 	ofLink := pick(random, input{}, input{"weight": 1}, input{"unweighed": true}, input{"unweighed": false})
 	variables["w"] = pick(random, ofLink, input{"not": ofLink}, input{"or": []any{ofLink, input{"ticket": variables["t"]}}})
@@ -96,8 +96,9 @@ func TestHiddenRowsAndFieldsChangeNoReply(t *testing.T) {
 		one, other := w.serve(t, p), w.scrambled(random, c).serve(t, p)
 		open := w.published(c).serve(t, placements["memory"])
 		stranger := caller{team: c.team%teams + 1, sub: c.sub%teams + 1}
-		for range 4 {
-			variables := randomVariables(random, p)
+		for round := range 4 {
+			// Each order has its turn, since only one of them reads another row.
+			variables := randomVariables(random, p.orders()[round%len(p.orders())])
 			for i, query := range ways {
 				got := one.whole(c, query, variables)
 				if want := other.whole(c, query, variables); got != want {
