@@ -41,6 +41,7 @@ type Order @rows(source: "main", table: "orders") @restrict(public: true) {
   n: Int! @column(name: "id")  day: Int!  size: Int!  shop: Int!  customerId: Int
   customer: Customer @relation(from: "customerId")
   waited: Int @column(sql: "WAIT")
+  megabyte: String @column(sql: "repeat('x', 1000000)")
 }
 type Refund @rows(source: "main", table: "refunds") @restrict(public: true) {
   n: Int! @column(name: "id")  day: Int!  customerId: Int
@@ -118,14 +119,15 @@ func serve(t *testing.T, engine string, source connection.Source, timeout time.D
 	c, err := catalog.Load([]catalog.File{{Name: "schema.graphqls", Text: text}}, catalog.Options{})
 	must(t, err)
 	s, err := relay.NewSchema(t.Context(), c, relay.Config{
-		Sources: map[string]connection.Source{"main": source}, SourceTimeout: timeout,
+		Sources: map[string]connection.Source{"main": source}, SourceTimeout: timeout, MaxMemory: 64 << 20, MaxReply: 4 << 20,
 		CursorKeys: []string{strings.Repeat("k", 32)}, Logger: slog.New(slog.DiscardHandler),
 	})
 	must(t, err)
 	return server{executor.New(s)}
 }
 
-// ask returns the data of a query by a caller of org 1, and then the path and the code of each error.
+// ask returns the data of a query by a caller of org 1, and then the path and the code of each error,
+// with its message if it names a limit.
 func (s server) ask(query string) string {
 	ctx := graphql.StartOperationTrace(relay.WithClaims(context.Background(), map[string]any{"org": 1}))
 	op, errs := s.CreateOperationContext(ctx, &graphql.RawParams{Query: query})
@@ -137,6 +139,9 @@ func (s server) ask(query string) string {
 	reply := string(response.Data)
 	for _, e := range response.Errors {
 		reply += fmt.Sprintf(" %s: %v", e.Path, e.Extensions["code"])
+		if fmt.Sprint(e.Extensions["code"]) == string(connection.QueryTooCostly) {
+			reply += " " + e.Message
+		}
 	}
 	return reply
 }

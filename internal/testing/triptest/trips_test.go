@@ -25,7 +25,7 @@ func countTrips(t *testing.T, engine string, w *wire, source, reference connecti
 		return globalid.Standard{}.Encode(globalid.ID{Type: "Customer", Key: []connection.Value{connection.IntValue(n)}})
 	}
 	for _, c := range []struct {
-		postgres, mysql int
+		postgres, mysql int64
 		query           string
 	}{
 		{1, 1, `{ feed { totalCount nodes { __typename } } }`},
@@ -53,8 +53,8 @@ func countTrips(t *testing.T, engine string, w *wire, source, reference connecti
 		if !json.Valid([]byte(want)) {
 			t.Errorf("%s failed: %s", c.query, want)
 		}
-		trips := w.fewest(func() { equal(t, c.query, s.ask(c.query), want) })
-		equal(t, "round trips of "+c.query, trips, map[string]int{"postgres": c.postgres, "mysql": c.mysql}[engine])
+		trips := map[string]int64{"postgres": c.postgres, "mysql": c.mysql}[engine]
+		w.takes(t, c.query, trips, func() { equal(t, c.query, s.ask(c.query), want) })
 	}
 }
 
@@ -84,7 +84,7 @@ func TestRoundTripsUnderASessionAndAPooler(t *testing.T) {
 			s, plain := serve(t, "postgres", source, noTimeout), serve(t, "postgres", levelByLevel{testsource.Open(t, reference)}, noTimeout)
 			const query = `{ orders { totalCount nodes { n customer { name country { name } orders(first: 2) { totalCount nodes { n } } } } } }`
 			want := plain.ask(query)
-			equal(t, "round trips", w.fewest(func() { equal(t, "the reply", s.ask(query), want) }), 1)
+			w.takes(t, "the query", 1, func() { equal(t, "the reply", s.ask(query), want) })
 		})
 	}
 }
@@ -95,7 +95,7 @@ func TestAWrapperSeesEachLevel(t *testing.T) {
 	var w wire
 	source := testsource.Open(t, w.through(t, newShop(t, "postgres"))).(*postgres.Source)
 	s := serve(t, "postgres", embedding{source}, noTimeout)
-	equal(t, "round trips", w.fewest(func() { s.ask(`{ orders { nodes { customer { name } } } }`) }), 2)
+	w.takes(t, "the query", 2, func() { s.ask(`{ orders { nodes { customer { name } } } }`) })
 }
 
 // The first statement is held up while it reads its page, and the second then sees another page.
@@ -104,7 +104,7 @@ func TestRowsThatChangeBetweenTheStatements(t *testing.T) {
 	onServers(t, func(t *testing.T, db *testdb.DB) {
 		var w wire
 		s := serve(t, db.Engine, testsource.Open(t, w.through(t, db)), noTimeout)
-		equal(t, "round trips at rest", w.fewest(func() { s.ask(query) }), 1)
+		w.takes(t, "the query", 1, func() { s.ask(query) })
 
 		lock, unlock := "SELECT pg_advisory_lock(1)", "SELECT pg_advisory_unlock(1)"
 		waiting := "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'advisory' AND datname = current_database()"
@@ -120,11 +120,7 @@ func TestRowsThatChangeBetweenTheStatements(t *testing.T) {
 		w.trips.Store(0)
 		reply := make(chan string, 1)
 		go func() { reply <- s.ask(query) }()
-		testkit.Poll{Every: 5 * time.Millisecond, Limit: time.Minute}.Until(t, "the page to be held up", func() bool {
-			var count int
-			must(t, db.SQL.QueryRow(waiting).Scan(&count))
-			return count > 0
-		})
+		awaitAny(t, db, "the page to be held up", waiting)
 		// Customer 1 is no longer on the page, customer 2 is gone, and customers 6 and 9 are on it but were not asked for.
 		db.Exec(t, "UPDATE orders SET customer_id = 9 WHERE id = 1; INSERT INTO orders VALUES (0, 0, 0, 0, 6); DELETE FROM customers WHERE id = 2")
 		_, err = holder.ExecContext(t.Context(), unlock)
@@ -142,7 +138,7 @@ func TestALowerTableThatChanges(t *testing.T) {
 	onServers(t, func(t *testing.T, db *testdb.DB) {
 		var w wire
 		s := serve(t, db.Engine, testsource.Open(t, w.through(t, db)), noTimeout)
-		equal(t, "round trips", w.fewest(func() { s.ask(query) }), 1)
+		w.takes(t, "the query", 1, func() { s.ask(query) })
 
 		// The key is now text, which the old statement would compare as a number or not at all.
 		retype := map[string]string{"postgres": "ALTER id TYPE text", "mysql": "MODIFY id varchar(9)"}[db.Engine]
@@ -161,18 +157,48 @@ func TestAMissingLowerTableFailsOnlyItsField(t *testing.T) {
 	})
 }
 
-func TestALockedLowerTableFailsOnlyItsField(t *testing.T) {
+// The call gives up on the lower level after a third of its timeout. That level then waits by itself.
+func TestALockedLowerTableDoesNotHoldUpThePage(t *testing.T) {
 	t.Parallel()
 	const query = `{ orders(first: 1) { nodes { n customer { name } } } }`
 	db := newShop(t, "postgres")
-	s := serve(t, db.Engine, testsource.Open(t, db), 3*time.Second)
+	s := serve(t, db.Engine, testsource.Open(t, db), 24*time.Second)
 	s.ask(query)
 	tx, err := db.SQL.BeginTx(t.Context(), nil)
 	must(t, err)
 	defer tx.Rollback()
 	_, err = tx.Exec("LOCK TABLE customers")
 	must(t, err)
-	equal(t, "the reply", s.ask(query), `{"orders":{"nodes":[{"n":1,"customer":null}]}} orders.nodes[0].customer: SOURCE_UNAVAILABLE`)
+	reply := make(chan string, 1)
+	go func() { reply <- s.ask(query) }()
+	awaitAny(t, db, "the customers to be read alone", `SELECT count(*) FROM pg_stat_activity
+		WHERE datname = current_database() AND wait_event = 'relation' AND query NOT LIKE '%orders%'`)
+	must(t, tx.Rollback())
+	equal(t, "the reply", <-reply, `{"orders":{"nodes":[{"n":1,"customer":{"name":"n1"}}]}}`)
+}
+
+// awaitAny waits until a query counts something.
+func awaitAny(t *testing.T, db *testdb.DB, what, counting string) {
+	t.Helper()
+	testkit.Poll{Every: 50 * time.Millisecond, Limit: 2 * time.Minute}.Until(t, what, func() bool {
+		var count int
+		must(t, db.SQL.QueryRow(counting).Scan(&count))
+		return count > 0
+	})
+}
+
+// The rows pass the request's share of memory while they arrive, before any reply is written.
+func TestRowsThatAreReadAheadAreCharged(t *testing.T) {
+	t.Parallel()
+	db := newShop(t, "postgres")
+	var w wire
+	s := serve(t, db.Engine, testsource.Open(t, w.through(t, db)), noTimeout)
+	const query = `{ customers { nodes { orders { nodes { megabyte } } } } }`
+	reply := s.ask(query)
+	if !strings.Contains(reply, "max-memory") {
+		t.Errorf("got %.200s, want a refusal", reply)
+	}
+	w.takes(t, "the query", 1, func() { s.ask(`{ customers { nodes { orders { totalCount } } } }`) })
 }
 
 // selections makes random ones.

@@ -71,13 +71,17 @@ func pass(to, from net.Conn, see func([]byte)) {
 	}
 }
 
-// fewest returns the round trips of some work at best. Its first runs describe tables, as a later one may again.
-func (w *wire) fewest(work func()) int {
-	counts := [3]int64{}
-	for i := range counts {
+// takes checks the round trips of some work. It allows for runs that take more, since a source describes a table
+// when it first reads it, after ANALYZE, and in the background once a minute.
+func (w *wire) takes(t *testing.T, what string, want int64, work func()) {
+	t.Helper()
+	var got int64
+	for range 30 {
 		w.trips.Store(0)
 		work()
-		counts[i] = w.trips.Load()
+		if got = w.trips.Load(); got <= want {
+			break
+		}
 	}
-	return int(min(counts[0], counts[1], counts[2]))
+	equal(t, "round trips of "+what, got, want)
 }
