@@ -49,7 +49,9 @@ func (r *reservation) Reserve(ctx context.Context, bytes int) error {
 	}
 	r.bytes = wanted
 	r.released = make(chan struct{})
-	go r.all.dropIfInTheWay(r.conn, r.released)
+	if r.conn != nil {
+		go r.all.dropIfInTheWay(r.conn, r.released)
+	}
 	return nil
 }
 
@@ -62,15 +64,22 @@ func (r *reservation) Release() {
 	}
 }
 
-// dropIfInTheWay hangs up on a client that has stalled while others wait for its room.
+// dropIfInTheWay hangs up on a client that has stalled while others wait for its room. It counts the looks that
+// find one piece still being written, and not the time, so that a pause of this process is no client's fault.
 func (u *unsent) dropIfInTheWay(conn *clientConn, released <-chan struct{}) {
-	for {
+	const stalledLooks = 4
+	var lastPiece int64
+	for looks := 0; ; {
 		select {
 		case <-released:
 			return
-		case <-time.After(budget.StalledAfter / 4):
+		case <-time.After(budget.StalledAfter / stalledLooks):
 		}
-		if u.waiting.Load() > 0 && conn.isStalledInStream() {
+		looks++
+		if piece := conn.writing.Load(); piece == 0 || piece != lastPiece {
+			lastPiece, looks = piece, 0
+		}
+		if looks >= stalledLooks && u.waiting.Load() > 0 {
 			conn.drop()
 			return
 		}
@@ -87,12 +96,4 @@ func (c *clientConn) writeToStream(p []byte) (written int, err error) {
 		written += n
 	}
 	return written, err
-}
-
-func (c *clientConn) isStalledInStream() bool {
-	if c == nil {
-		return false
-	}
-	began := time.Duration(c.writing.Load())
-	return began != 0 && time.Since(epoch)-began >= budget.StalledAfter
 }

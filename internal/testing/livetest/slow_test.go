@@ -13,6 +13,7 @@ func TestSlowPagesHoldUpNoOther(t *testing.T) {
 	const pages, fullQueue = 800, 513
 	c := newChat(t, "postgres")
 	c.options.Schema += `extend type Query {
+		notices: NoticeConnection! @paginate(live: true)
 		locked(n: Int @filter(sql: "(SELECT pg_advisory_xact_lock_shared(1)::text) <> CAST($n AS integer)::text")): RoomConnection! @paginate(live: true) }`
 	c.serve(t, "--live-interval", "24h", "--max-in-flight", fmt.Sprint(2*pages), "--max-socket-operations", fmt.Sprint(pages))
 	// readLocked has each page read, by a new subscriber, and keeps the reads waiting while meanwhile runs.
@@ -23,9 +24,6 @@ func TestSlowPagesHoldUpNoOther(t *testing.T) {
 		systemtest.Must(t, err)
 		before, s := c.Metric(t, "riffle_live_reads_total"), c.connect(t)
 		for n := range pages {
-			if n%100 == 0 {
-				c.Query(t, "{ authors { totalCount } }", nil) // a source keeps a turn free only while other tables are in use
-			}
 			a := Ask{Query: "subscription($n: Int) { locked(n: $n) { reset } }", Variables: map[string]any{"n": n}}
 			systemtest.Must(t, s.Send("subscribe", fmt.Sprint(n), a))
 		}
@@ -39,5 +37,5 @@ func TestSlowPagesHoldUpNoOther(t *testing.T) {
 		}
 	}
 	readLocked(func() { time.Sleep(600 * time.Millisecond) }) // which makes those reads slow ones
-	readLocked(func() { expect(t, c.subscribe(t, OverEvents, ask("a", authors)), "reset [1 2] +[] ~[] -[]") })
+	readLocked(func() { expect(t, c.subscribe(t, OverEvents, ask("a", "notices { reset }")), "reset [] +[] ~[] -[]") })
 }
