@@ -39,7 +39,8 @@ func accepts(accept, media string) bool {
 
 // eventWriter writes server-sent events, and comments between them that keep the connection alive.
 type eventWriter struct {
-	w http.ResponseWriter
+	w         http.ResponseWriter
+	keepAlive time.Duration
 
 	mu sync.Mutex
 	// quiet is nil once the handler is done with w.
@@ -54,7 +55,7 @@ func (t *transport) serveEvents(w http.ResponseWriter, r *http.Request, answer *
 	header.Set("Cache-Control", "private, no-store, no-transform")
 	header.Set("X-Accel-Buffering", "no") // or nginx would hold events back
 
-	out := &eventWriter{w: w}
+	out := &eventWriter{w: w, keepAlive: t.streams.keepAlive}
 	out.open()
 	defer out.close()
 	conn := connOf(r)
@@ -83,7 +84,7 @@ var comment = []byte(":\n\n")
 func (e *eventWriter) open() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.quiet = time.AfterFunc(keepAlive, func() { _ = e.write(comment) }) // a failed write ends the request's context
+	e.quiet = time.AfterFunc(e.keepAlive, func() { _ = e.write(comment) }) // a failed write ends the request's context
 }
 
 func (e *eventWriter) close() {
@@ -114,7 +115,7 @@ func (e *eventWriter) write(frame []byte) error {
 	if e.quiet == nil {
 		return nil
 	}
-	e.quiet.Reset(keepAlive)
+	e.quiet.Reset(e.keepAlive)
 	control := http.NewResponseController(e.w)
 	_ = control.SetWriteDeadline(time.Now().Add(sendTimeout)) // fails only for a writer that has no deadline to move
 	if _, err := e.w.Write(frame); err != nil {

@@ -83,7 +83,7 @@ func newSocket(t *transport, conn *websocket.Conn, r *http.Request) *socket {
 	s.request.Header.Set("Accept", mediaJSON+", "+mediaEvents)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.pinging = time.AfterFunc(keepAlive, s.ping)
+	s.pinging = time.AfterFunc(s.streams.keepAlive, s.ping)
 	return s
 }
 
@@ -218,7 +218,7 @@ func (s *socket) ping() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ctx.Err() == nil {
-		s.pinging.Reset(keepAlive)
+		s.pinging.Reset(s.streams.keepAlive)
 	}
 }
 

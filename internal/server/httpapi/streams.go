@@ -24,10 +24,11 @@ const (
 
 // streams holds a server's subscriptions to their limits, and ends them when it drains.
 type streams struct {
-	limits config.Limits
-	host   live.Host
-	events atomic.Int64
-	unsent *unsent
+	limits    config.Limits
+	keepAlive time.Duration
+	host      live.Host
+	events    atomic.Int64
+	unsent    *unsent
 	// serving ends when the server stops. sockets counts those that are open, which net/http no longer knows of.
 	serving context.Context
 	drain   context.CancelFunc
@@ -41,7 +42,7 @@ type streams struct {
 }
 
 func newStreams(limits config.Limits, memory *budget.Pool) *streams {
-	all := &streams{limits: limits, host: live.Host{Memory: memory, Timeout: limits.RequestTimeout}, users: map[*documents.Document]int{}}
+	all := &streams{limits: limits, keepAlive: keepAlive, host: live.Host{Memory: memory, Timeout: limits.RequestTimeout}, users: map[*documents.Document]int{}}
 	all.unsent = newUnsent(limits.MaxMemory)
 	all.serving, all.drain = context.WithCancel(context.Background())
 	return all

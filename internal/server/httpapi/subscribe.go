@@ -18,7 +18,7 @@ import (
 )
 
 // keepAlive is how often a quiet connection is written to. Proxies commonly hang up after 30 or 60 s of silence.
-var keepAlive = 15 * time.Second
+const keepAlive = 15 * time.Second
 
 // Why a stream ends, other than by its schema's or its client's choice. Either way the client should come back.
 var (
