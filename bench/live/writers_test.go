@@ -1,6 +1,7 @@
 package live
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -9,8 +10,10 @@ import (
 	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
+var singleRows = flag.Int("rows", 2_000, "how many single-row writes are timed at a stretch")
+
 const (
-	singleRows, bulkRows = 2_000, 20_000
+	bulkRows = 20_000
 	// turns is how often the two databases take turns, so that a busy moment does not fall on only one.
 	turns = 7
 )
@@ -74,8 +77,8 @@ func oneByOne(b *testing.B, db *testdb.DB, turn int, format string) {
 		b.Fatal(err)
 	}
 	defer statement.Close()
-	for i := range singleRows {
-		if _, err := statement.Exec(turn*singleRows + i); err != nil {
+	for i := range *singleRows {
+		if _, err := statement.Exec(turn*(*singleRows) + i); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -84,5 +87,5 @@ func oneByOne(b *testing.B, db *testdb.DB, turn int, format string) {
 func insertInBulk(b *testing.B, db *testdb.DB, turn int) {
 	db.Exec(b, fmt.Sprintf(`INSERT INTO messages (id, owner, note)
 		SELECT %d + a.d + 10 * b.d + 100 * c.d + 1000 * d.d + 10000 * e.d, a.d, 'a message of about this length'
-		FROM digits a, digits b, digits c, digits d, digits e WHERE e.d < %d`, turns*singleRows+turn*bulkRows, bulkRows/10_000))
+		FROM digits a, digits b, digits c, digits d, digits e WHERE e.d < %d`, turns*(*singleRows)+turn*bulkRows, bulkRows/10_000))
 }
