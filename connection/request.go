@@ -25,7 +25,7 @@ type Paging struct {
 	Seek Value
 	// Around, if set, puts a row in the middle of the page, unless a cursor says where the page is.
 	Around *Anchor
-	Skip int
+	Skip   int
 	// Pinned leaves out the rows that were added after the walk's first page.
 	Pinned bool
 	// AllowPartial serves the other sources when some fail.

@@ -59,7 +59,7 @@ func (e *exporter) followInto(ctx context.Context, table *exporttable.Table, los
 		now := time.Now().Format(time.DateTime)
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // a signal is how following ends
 		case err != nil && (lost() || errors.Is(err, batch.ErrNoResume)):
 			return err
 		case err != nil:

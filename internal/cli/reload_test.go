@@ -157,7 +157,7 @@ func TestSubscriptionsCarryOnWhereTheNewSchemaAllows(t *testing.T) {
 		})
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, address+"/graphql", strings.NewReader(string(body)))
 		request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}}
-		response, err := http.DefaultClient.Do(request) //nolint:bodyclose // the clean-up closes it
+		response, err := http.DefaultClient.Do(request)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -142,12 +142,12 @@ func (p *Plan) Close() {
 
 // layOut lists the rows under all parents at once, should the connection be nested.
 func (p *Plan) layOut(sort *model.Sort, descending bool, sources map[string]connection.Source) (*layout.Layout, error) {
-	f, target := *p.Field, model.Target{Name: p.Field.Target.Name}
+	target := &model.Target{Name: p.Field.Target.Name}
 	for _, m := range p.Field.Target.Members {
 		target.Members = append(target.Members, model.Member{Type: m.Type})
 	}
-	f.Target = &target
-	return layout.Live(&f, sort, descending, p.slots, sources)
+	f := &model.Field{Name: p.Field.Name, Owner: p.Field.Owner, Role: p.Field.Role, Connection: p.Field.Connection, Target: target}
+	return layout.Live(f, sort, descending, p.slots, sources)
 }
 
 func (p *Plan) checkRequest() error {

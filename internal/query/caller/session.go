@@ -26,7 +26,7 @@ import (
 const (
 	// Role is the name of the setting that chooses the database's role.
 	Role = "role"
-	// AllClaims, in place of a claim's name, stands for all of them as a JSON object.
+	// AllClaims takes the place of a claim's name, and stands for all of them as a JSON object.
 	AllClaims = "*"
 	// maxRole is the length in bytes at which PostgreSQL cuts a name, so that a longer one would name another role.
 	maxRole = 63

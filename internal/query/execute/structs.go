@@ -13,7 +13,7 @@ const structBytes, fieldBytes = 256, 16
 // The rows below the result are charged when their own turn comes.
 func (r *Request) ChargeStructs(result *Result) error {
 	if result.Err != nil || result.Level == nil || result.First < 0 {
-		return nil
+		return nil //nolint:nilerr // a failed result fills no struct, and its caller reports the error
 	}
 	level, rows := result.Level, 1
 	step := level.Invocation.Step

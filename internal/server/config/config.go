@@ -35,7 +35,7 @@ type Config struct {
 	Federation   bool
 	MissingIndex string // Refuse or Warn
 	Watch        bool
-	Unindexed    bool   // an inferred schema has the sorts and filters that no index serves
+	Unindexed    bool // an inferred schema has the sorts and filters that no index serves
 
 	Sources       []Source // in the order given
 	SourceTimeout time.Duration

@@ -30,7 +30,10 @@ func wasDropped(conn net.Conn) bool {
 
 // statusOn reads one reply from a connection.
 func statusOn(conn net.Conn) int {
-	response := must(http.ReadResponse(bufio.NewReader(conn), nil))
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		panic(err)
+	}
 	defer response.Body.Close()
 	must(io.Copy(io.Discard, response.Body))
 	return response.StatusCode

@@ -90,7 +90,7 @@ func newSocket(t *transport, conn *websocket.Conn, r *http.Request) *socket {
 // serve reads messages until the socket closes.
 func (s *socket) serve() {
 	defer s.client.forget()
-	defer s.conn.CloseNow()
+	defer s.hangUp()
 	defer s.end()
 	s.client.enter(listening)
 	s.conn.SetReadLimit(int64(s.Config.Limits.MaxBody))
@@ -237,7 +237,7 @@ func (s *socket) close(code websocket.StatusCode, reason string) {
 // drop hangs up, and does not wait.
 func (s *socket) drop() {
 	s.client.drop()
-	go s.conn.CloseNow()
+	go s.hangUp()
 }
 
 // drain closes the socket once its queries and mutations have had their replies.
@@ -262,3 +262,6 @@ func (s *socket) review() {
 		s.client.enter(listening)
 	}
 }
+
+// hangUp closes the connection with no handshake. That fails only if it is closed already.
+func (s *socket) hangUp() { _ = s.conn.CloseNow() }

@@ -174,7 +174,7 @@ func (w *world) published(c caller) *world {
 
 // hides reports whether a row is as good as absent for a caller. So is a link that has a hidden side.
 func (w *world) hides(c caller, typ string, r row) bool {
-	hasHiddenSide := typ == "Watch" && !(w.rules["Watch.agentId"].allows(c, r) && w.rules["Watch.ticketId"].allows(c, r))
+	hasHiddenSide := typ == "Watch" && (!w.rules["Watch.agentId"].allows(c, r) || !w.rules["Watch.ticketId"].allows(c, r))
 	return hasHiddenSide || !w.rules[typ].allows(c, r)
 }
 

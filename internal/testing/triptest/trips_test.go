@@ -166,7 +166,7 @@ func TestALockedLowerTableDoesNotHoldUpThePage(t *testing.T) {
 	s.ask(query)
 	tx, err := db.SQL.BeginTx(t.Context(), nil)
 	must(t, err)
-	defer tx.Rollback()
+	defer func() { _ = tx.Rollback() }() // it fails after a commit
 	_, err = tx.Exec("LOCK TABLE customers")
 	must(t, err)
 	reply := make(chan string, 1)

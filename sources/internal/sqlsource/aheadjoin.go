@@ -69,7 +69,8 @@ func (q *query) seeks(b *branch) bool {
 		}
 		isNullTest := t.op == isNull || t.op == notNull
 		onLead := len(q.keys) > 0 && t.column.is(q.keys[0].column)
-		return !(onLead && t.op.isRange() || isNullTest && (onLead || q.path.partial))
+		isSought := onLead && t.op.isRange() || isNullTest && (onLead || q.path.partial)
+		return !isSought
 	}
 	testsEachRow := func(f filter) bool {
 		isGated := slices.ContainsFunc(gated, func(other filter) bool { return other.sql == f.sql })

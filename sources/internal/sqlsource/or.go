@@ -47,20 +47,20 @@ func cannotSeek(p connection.Predicate) bool {
 	return len(all.conditions)+len(all.clauses) == 0
 }
 
-// seeksBetterThan reports whether the index finds the rows of a query that is q with more tests.
-func (one *query) seeksBetterThan(q *query) bool {
-	p := one.path
+// seeksBetterThan reports whether an index finds the rows of q, which is the other query with more tests.
+func (q *query) seeksBetterThan(other *query) bool {
+	p := q.path
 	if p.index == nil {
 		return false
 	}
-	ordered := p.keys == len(one.keys)
+	ordered := p.keys == len(q.keys)
 	identified := p.index.Unique > 0 && p.fronts >= p.index.Unique
-	limitsLead := func(t test) bool { return t.op.isRange() && t.column.is(one.keys[0].column) }
+	limitsLead := func(t test) bool { return t.op.isRange() && t.column.is(q.keys[0].column) }
 	switch {
-	case p.fronts > q.path.fronts:
+	case p.fronts > other.path.fronts:
 		return ordered || identified
-	case p.fronts == q.path.fronts && ordered:
-		return slices.ContainsFunc(one.tests, limitsLead) && !slices.ContainsFunc(q.tests, limitsLead)
+	case p.fronts == other.path.fronts && ordered:
+		return slices.ContainsFunc(q.tests, limitsLead) && !slices.ContainsFunc(other.tests, limitsLead)
 	}
 	return false
 }

@@ -55,7 +55,7 @@ func (q *query) size() (bytes int) {
 		return bytes
 	}
 	if q.link != nil {
-		bytes = q.link.selection.size()
+		bytes = q.link.size()
 	}
 	return bytes + q.selection.size()
 }
