@@ -10,7 +10,7 @@ import (
 // Users' scripts and files hold these names, so none may change or go.
 func TestFlagsAndKeys(t *testing.T) {
 	want := strings.Fields(`config schema federation source/sources source-timeout missing-index unindexed watch start-degraded cursor-ttl
-		live-interval max-subscriptions max-socket-operations
+		live-interval live-recheck max-subscriptions max-socket-operations
 		listen cors-origin/cors-origins allowed-host/allowed-hosts trusted-proxy/trusted-proxies operations introspection graphiql drain-delay
 		jwks-url jwt-issuer jwt-audience jwt-client/jwt-clients rate-limit rate-burst
 		max-cost max-list max-reply max-body max-tokens max-depth max-fields max-repeats max-errors max-in-flight
