@@ -48,6 +48,8 @@ for (const [name, file] of Object.entries({ "the activity schema": schemaFile, "
 test("the Relay rules find a fault", () => {
   const broken = riffle("schema", "--schema", optionsFile).replace("hasNextPage: Boolean!", "hasNextPage: Int");
   assert.throws(() => lint(broken), /relay-page-info/);
+  const unpaged = riffle("schema", "--schema", optionsFile) + "type Other { page: OtherConnection }  type OtherConnection { n: Int }";
+  assert.throws(() => lint(unpaged), /relay-arguments/);
 });
 
 test("the demo's introspection passes the Relay rules", async (t) => {
