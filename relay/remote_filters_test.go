@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/99designs/gqlgen/graphql/handler"
@@ -87,7 +86,7 @@ func parcelServices(t *testing.T, declare bool) func(query string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	executable, err := relay.NewSchema(t.Context(), schema, relay.Config{Sources: sources, CursorKeys: []string{strings.Repeat("k", 32)}})
+	executable, err := relay.NewSchema(t.Context(), schema, quiet(relay.Config{Sources: sources}))
 	if err != nil {
 		t.Fatal(err)
 	}

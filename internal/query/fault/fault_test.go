@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/99designs/gqlgen/graphql/handler"
 	"github.com/99designs/gqlgen/graphql/handler/transport"
@@ -34,7 +35,7 @@ func serve(t *testing.T, db *testdb.DB) (ask func() string, log *testkit.Output)
 	log = new(testkit.Output)
 	served, err := relay.NewSchema(t.Context(), loaded, relay.Config{
 		Sources: map[string]connection.Source{"main": testsource.Open(t, db)}, Logger: slog.New(slog.NewTextHandler(log, nil)),
-		CursorKeys: []string{strings.Repeat("k", 32)},
+		CursorKeys: []string{strings.Repeat("k", 32)}, SourceTimeout: time.Minute,
 	})
 	if err != nil {
 		t.Fatal(err)

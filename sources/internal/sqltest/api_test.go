@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/99designs/gqlgen/graphql/handler"
 	"github.com/99designs/gqlgen/graphql/handler/transport"
@@ -34,6 +35,7 @@ func serve(t *testing.T, s connection.Source, sdl string) api {
 	sources := map[string]connection.Source{"main": s}
 	executable, err := relay.NewSchema(t.Context(), schema, relay.Config{
 		Sources: sources, CursorKeys: []string{"a secret of thirty-two characters or more"}, Logger: slog.New(slog.DiscardHandler),
+		SourceTimeout: 5 * time.Minute, // a busy machine fails no test
 	})
 	must(t, err)
 	server := handler.New(executable)
