@@ -55,7 +55,8 @@ func softLimit(live, stacks, resident int64) int64 {
 	if live > resident/4 {
 		return most
 	}
-	return min(max(live+live/3+stacks+headroom, resident/4), most)
+	// Large stacks mean many requests. Each collection scans them all, so it should then come less often.
+	return min(max(live+live/3+4*stacks+headroom, resident/4), most)
 }
 
 // stackBytes returns all the memory of stacks, which counts against the limit though most of it is not live.
