@@ -8,8 +8,9 @@ END;
 DROP TRIGGER IF EXISTS riffle_log_update_{name};
 CREATE TRIGGER riffle_log_update_{name} AFTER UPDATE ON {table}
 BEGIN
-  INSERT INTO riffle_log_changes (written, table_name, row_key, is_new)
-  SELECT {now}, {label}, row_key, 0 FROM (SELECT json_object({old}) AS row_key UNION SELECT json_object({new}));
+  INSERT INTO riffle_log_changes (written, table_name, row_key, is_new) VALUES ({now}, {label}, json_object({old}), 0);
+  INSERT INTO riffle_log_changes (written, table_name, row_key, is_new) SELECT {now}, {label}, json_object({new}), 0
+  WHERE json_object({new}) <> json_object({old});
 END;
 DROP TRIGGER IF EXISTS riffle_log_delete_{name};
 CREATE TRIGGER riffle_log_delete_{name} AFTER DELETE ON {table}
