@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
+
+	"github.com/riffle-graphql/riffle/internal/testing/systemtest"
 )
 
 const (
@@ -26,6 +29,7 @@ func (s *site) overload(b *testing.B) {
 	time.Sleep(calm)
 	capacity := s.capacity(b, q)
 
+	ownBefore, serverBefore := ownCPU(b), s.steady.Metric(b, "process_cpu_seconds_total")
 	var group sync.WaitGroup
 	t, sent, peak, start := &tally{}, 0, 0.0, time.Now()
 	group.Go(func() {
@@ -46,6 +50,8 @@ func (s *site) overload(b *testing.B) {
 	rate := float64(t.count(served)) / took.Seconds()
 	b.Logf("it serves %.0f requests a second. Sent %.0f a second for %v, it served %.0f a second in at most %.0f MiB, and was done %.1f s later:\n%s",
 		capacity, float64(sent)/overloadFor.Seconds(), overloadFor, rate, peak, (took - overloadFor).Seconds(), t)
+	b.Logf("Riffle used %.2f cores, and the clients and the service %.2f",
+		(s.steady.Metric(b, "process_cpu_seconds_total")-serverBefore)/took.Seconds(), (ownCPU(b)-ownBefore).Seconds()/took.Seconds())
 	b.Logf("that is %.0f%% of its capacity\n%s", 100*rate/capacity, s.turns(b))
 	if t.count("RATE_LIMITED") == 0 || rate < leastShareOfCapacity*capacity || peak > mostOverloadedMemory {
 		b.Errorf("it should shed the excess, and serve %.0f%% of its capacity or more in %d MiB", 100*leastShareOfCapacity, mostOverloadedMemory)
@@ -55,6 +61,13 @@ func (s *site) overload(b *testing.B) {
 	if b.Logf("straight afterwards it serves %.0f a second", after); after < capacity/2 {
 		b.Error("it did not recover")
 	}
+}
+
+// ownCPU returns the CPU time of this process.
+func ownCPU(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	systemtest.Must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // turns says where calls have waited and failed. A call that fails wastes the work of its request's others.
