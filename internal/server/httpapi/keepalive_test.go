@@ -33,7 +33,7 @@ func TestAQuietSocketIsPingedAgainAndAgain(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	err = conn.Write(ctx, websocket.MessageText, []byte(`{"type":"connection_init"}`))
 	for err == nil {
 		_, _, err = conn.Read(ctx)
