@@ -51,12 +51,12 @@ func limitMemory(resident int) (restore func()) {
 // softLimit leaves a quarter for what Go does not count: the program's code, and SQLite's memory. While little more
 // is live than one request may hold, the limit is far lower, so that its garbage does not fill the process.
 func softLimit(live, stacks, resident int64) int64 {
-	most := resident / 4 * 3
-	if live > resident/4 {
-		return most
-	}
+	least, most := resident/4, resident/4*3
 	// Large stacks mean many requests. Each collection scans them all, so it should then come less often.
-	return min(max(live+live/3+4*stacks+headroom, resident/4), most)
+	garbage := live/3 + 4*stacks + headroom
+	// The limit rises by degrees, since it outlasts the request that raised it.
+	garbage += max(live-least, 0)
+	return min(max(live+garbage, least), most)
 }
 
 // stackBytes returns all the memory of stacks, which counts against the limit though most of it is not live.
