@@ -30,10 +30,11 @@ type session struct {
 	role string
 
 	// prepared is nil if statements go unnamed. It holds those of one generation.
-	prepared   *simplelru.LRU[preparedKey, *pgconn.StatementDescription]
-	generation int64
-	named      int
-	evicted    []string
+	prepared      *simplelru.LRU[preparedKey, *pgconn.StatementDescription]
+	preparedBytes int
+	generation    int64
+	named         int
+	evicted       []string
 
 	// The rest is scratch space.
 	preparing []*pgconn.StatementDescription
@@ -43,9 +44,12 @@ type session struct {
 }
 
 const (
-	maxPrepared    = 256
-	maxPreparedSQL = 16 << 10
-	maxScratch     = 64 << 10
+	maxPrepared = 256
+	// maxPreparedSQL admits a timeline's union of a hundred seeks, which takes longer to plan than to run.
+	maxPreparedSQL = 128 << 10
+	// maxPreparedBytes bounds the SQL of all of a session's statements, and so their plans in the server's memory.
+	maxPreparedBytes = 2 << 20
+	maxScratch       = 64 << 10
 )
 
 // generation grows when a change to a table breaks a prepared statement. Every session has its own copy
@@ -62,6 +66,7 @@ func newSession(conn *pgconn.PgConn, pooled, named bool) *session {
 	if named {
 		s.prepared, _ = simplelru.NewLRU(maxPrepared, func(_ preparedKey, d *pgconn.StatementDescription) { // it fails only for a size under 1
 			s.evicted = append(s.evicted, d.Name)
+			s.preparedBytes -= len(d.SQL)
 		})
 	}
 	return s
@@ -103,7 +108,7 @@ func (s *session) send(pipeline *pgconn.Pipeline, st *sqlsource.Statement) {
 	if !ok {
 		s.named++
 		d = &pgconn.StatementDescription{Name: "riffle_" + strconv.Itoa(s.named), SQL: st.SQL}
-		s.prepared.Add(s.keyOf(d.SQL), d)
+		s.keep(d)
 		s.preparing = append(s.preparing, d)
 		pipeline.SendPrepare(d.Name, d.SQL, nil)
 	}
@@ -111,6 +116,15 @@ func (s *session) send(pipeline *pgconn.Pipeline, st *sqlsource.Statement) {
 		pipeline.SendQueryPrepared(d.Name, params, nil, binaryResults)
 	} else {
 		pipeline.SendQueryStatement(d, params, nil, binaryResults)
+	}
+}
+
+// keep adds a prepared statement, and drops those that were used longest ago to make room for it.
+func (s *session) keep(d *pgconn.StatementDescription) {
+	s.prepared.Add(s.keyOf(d.SQL), d)
+	s.preparedBytes += len(d.SQL)
+	for s.preparedBytes > maxPreparedBytes {
+		s.prepared.RemoveOldest()
 	}
 }
 
