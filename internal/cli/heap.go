@@ -53,9 +53,9 @@ func limitMemory(resident int) (restore func()) {
 func softLimit(live, stacks, resident int64) int64 {
 	least, most := resident/4, resident/4*3
 	// Large stacks mean many requests. Each collection scans them all, so it should then come less often.
-	garbage := live/3 + 4*stacks + headroom
-	// The limit rises by degrees, since it outlasts the request that raised it.
-	garbage += max(live-least, 0)
+	garbage := live/4 + 4*stacks + headroom
+	// Past what one request leaves live, the limit rises faster. It does not jump, since it outlasts that request.
+	garbage += 2 * max(live-resident/3, 0)
 	return min(max(live+garbage, least), most)
 }
 

@@ -19,8 +19,8 @@ func TestGCPercentKeepsTheHeadroom(t *testing.T) {
 }
 
 func TestTheSoftLimitFollowsWhatIsLive(t *testing.T) {
-	for mib, want := range map[int64]int64{0: 128, 60: 128, 120: 192, 135: 219, 180: 324, 210: 384} {
-		if got := softLimit(mib<<20, 4<<20, 512<<20); got != want<<20 {
+	for mib, want := range map[int64]int64{0: 120, 60: 120, 120: 182, 136: 202, 180: 297, 220: 360} {
+		if got := softLimit(mib<<20, 4<<20, 480<<20); got != want<<20 {
 			t.Errorf("with %d MiB live, got %d MiB, want %d", mib, got>>20, want)
 		}
 	}
