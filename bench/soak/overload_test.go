@@ -13,6 +13,8 @@ import (
 
 const (
 	measureFor, overloadFor = 5 * time.Second, 20 * time.Second
+	// A machine's speed drifts, so the capacity and the overload take turns.
+	overloadRounds = 5
 	// The query is costly, so that the machine has the CPU to send ten times what it can serve.
 	overloadParents = 20
 
@@ -20,15 +22,32 @@ const (
 	mostOverloadedMemory = 512 // MiB
 )
 
-// BenchmarkOverload is the soak's last part alone, and takes under a minute.
+// BenchmarkOverload is the soak's last part alone, and takes about three minutes.
 func BenchmarkOverload(b *testing.B) { newSite(b).overload(b) }
 
-// overload sends the steady replica ten times what it can serve, however slowly it answers.
+// overload compares what the steady replica serves under a flood with what it can serve.
 func (s *site) overload(b *testing.B) {
 	q := s.nested(overloadParents)
 	time.Sleep(calm)
 	capacity := s.capacity(b, q)
+	var capacities, rates float64
+	for range overloadRounds {
+		capacities += capacity
+		rates += s.flood(b, q, capacity)
+		after := s.capacity(b, q)
+		if b.Logf("straight afterwards it serves %.0f a second", after); after < capacity/2 {
+			b.Error("it did not recover")
+		}
+		capacity = after
+	}
+	b.Logf("in all, it served %.0f%% of its capacity\n%s", 100*rates/capacities, s.turns(b))
+	if rates < leastShareOfCapacity*capacities {
+		b.Errorf("it should serve %.0f%% of its capacity or more", 100*leastShareOfCapacity)
+	}
+}
 
+// flood sends ten times the capacity, however slowly the replica answers, and returns the rate that is served.
+func (s *site) flood(b *testing.B, q question, capacity float64) float64 {
 	ownBefore, serverBefore := ownCPU(b), s.steady.Metric(b, "process_cpu_seconds_total")
 	var group sync.WaitGroup
 	t, sent, peak, start := &tally{}, 0, 0.0, time.Now()
@@ -52,15 +71,10 @@ func (s *site) overload(b *testing.B) {
 		capacity, float64(sent)/overloadFor.Seconds(), overloadFor, rate, peak, (took - overloadFor).Seconds(), t)
 	b.Logf("Riffle used %.2f cores, and the clients and the service %.2f",
 		(s.steady.Metric(b, "process_cpu_seconds_total")-serverBefore)/took.Seconds(), (ownCPU(b)-ownBefore).Seconds()/took.Seconds())
-	b.Logf("that is %.0f%% of its capacity\n%s", 100*rate/capacity, s.turns(b))
-	if t.count("RATE_LIMITED") == 0 || rate < leastShareOfCapacity*capacity || peak > mostOverloadedMemory {
-		b.Errorf("it should shed the excess, and serve %.0f%% of its capacity or more in %d MiB", 100*leastShareOfCapacity, mostOverloadedMemory)
+	if t.count("RATE_LIMITED") == 0 || peak > mostOverloadedMemory {
+		b.Errorf("it should shed the excess, and stay within %d MiB", mostOverloadedMemory)
 	}
-
-	after := s.capacity(b, q)
-	if b.Logf("straight afterwards it serves %.0f a second", after); after < capacity/2 {
-		b.Error("it did not recover")
-	}
+	return rate
 }
 
 // ownCPU returns the CPU time of this process.
