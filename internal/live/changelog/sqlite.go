@@ -19,6 +19,9 @@ var (
 	sqliteTable string
 )
 
+// sqliteTriggersPerTable is how many triggers sqliteTable makes.
+const sqliteTriggersPerTable = 4
+
 func (sqlite) names() names {
 	const now = "CAST((julianday('now') - 2440587.5) * 86400000000 AS INTEGER)"
 	return names{
@@ -76,7 +79,7 @@ func (sqlite) triggers(ctx context.Context, db *rawsql.Database) ([]triggered, e
 	var found []triggered
 	for _, row := range rows {
 		name := row[0].String()
-		t := triggered{nameInSQL: quote("`", name), label: name, bodies: row[1].String(), complete: row[2].Int() >= 3, definition: row[3].String()}
+		t := triggered{nameInSQL: quote("`", name), label: name, bodies: row[1].String(), complete: row[2].Int() >= sqliteTriggersPerTable, definition: row[3].String()}
 		if row[4].Int() != 0 {
 			t.unlogged = "REPLACE can delete a row of another key through one of its unique indexes, which fires no trigger"
 		}

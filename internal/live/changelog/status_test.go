@@ -41,6 +41,20 @@ func TestATableThatTakesAnothersNameIsNotTrusted(t *testing.T) {
 	})
 }
 
+func TestEachOfATablesTriggersIsMissedOnSQLite(t *testing.T) {
+	t.Parallel()
+	db := testdb.SQLite(t)
+	r := logged(t, db, notesTable, notesSchema)
+	for _, event := range []string{"insert", "update", "new_key", "delete"} {
+		var trigger string
+		must(t, db.SQL.QueryRow("SELECT name FROM sqlite_schema WHERE name GLOB ?", "riffle_log_"+event+"_*").Scan(&trigger))
+		db.Exec(t, "DROP TRIGGER "+trigger)
+		r.wantCoverage(changelog.Stale, "missing")
+		r.install(db)
+		r.wantCoverage(changelog.Whole, "")
+	}
+}
+
 func TestWhatFiresNoRowTriggerOnPostgreSQL(t *testing.T) {
 	t.Parallel()
 	db := testdb.Postgres(t)

@@ -9,8 +9,12 @@ DROP TRIGGER IF EXISTS riffle_log_update_{name};
 CREATE TRIGGER riffle_log_update_{name} AFTER UPDATE ON {table}
 BEGIN
   INSERT INTO riffle_log_changes (written, table_name, row_key, is_new) VALUES ({now}, {label}, json_object({old}), 0);
-  INSERT INTO riffle_log_changes (written, table_name, row_key, is_new) SELECT {now}, {label}, json_object({new}), 0
-  WHERE json_object({new}) <> json_object({old});
+END;
+-- This is a trigger of its own because an INSERT with a SELECT would make a temporary table for every update.
+DROP TRIGGER IF EXISTS riffle_log_new_key_{name};
+CREATE TRIGGER riffle_log_new_key_{name} AFTER UPDATE ON {table} WHEN json_object({new}) <> json_object({old})
+BEGIN
+  INSERT INTO riffle_log_changes (written, table_name, row_key, is_new) VALUES ({now}, {label}, json_object({new}), 0);
 END;
 DROP TRIGGER IF EXISTS riffle_log_delete_{name};
 CREATE TRIGGER riffle_log_delete_{name} AFTER DELETE ON {table}

@@ -26,8 +26,13 @@ END;
 DROP TRIGGER IF EXISTS riffle_log_update_notes_011ba68c;
 CREATE TRIGGER riffle_log_update_notes_011ba68c AFTER UPDATE ON `notes`
 BEGIN
-  INSERT INTO riffle_log_changes (written, table_name, row_key, is_new)
-  SELECT CAST((julianday('now') - 2440587.5) * 86400000000 AS INTEGER), 'notes', row_key, 0 FROM (SELECT json_object('id', iif(typeof(OLD."id") = 'blob', json_object('hex', hex(OLD."id")), OLD."id")) AS row_key UNION SELECT json_object('id', iif(typeof(NEW."id") = 'blob', json_object('hex', hex(NEW."id")), NEW."id")));
+  INSERT INTO riffle_log_changes (written, table_name, row_key, is_new) VALUES (CAST((julianday('now') - 2440587.5) * 86400000000 AS INTEGER), 'notes', json_object('id', iif(typeof(OLD."id") = 'blob', json_object('hex', hex(OLD."id")), OLD."id")), 0);
+END;
+-- This is a trigger of its own because an INSERT with a SELECT would make a temporary table for every update.
+DROP TRIGGER IF EXISTS riffle_log_new_key_notes_011ba68c;
+CREATE TRIGGER riffle_log_new_key_notes_011ba68c AFTER UPDATE ON `notes` WHEN json_object('id', iif(typeof(NEW."id") = 'blob', json_object('hex', hex(NEW."id")), NEW."id")) <> json_object('id', iif(typeof(OLD."id") = 'blob', json_object('hex', hex(OLD."id")), OLD."id"))
+BEGIN
+  INSERT INTO riffle_log_changes (written, table_name, row_key, is_new) VALUES (CAST((julianday('now') - 2440587.5) * 86400000000 AS INTEGER), 'notes', json_object('id', iif(typeof(NEW."id") = 'blob', json_object('hex', hex(NEW."id")), NEW."id")), 0);
 END;
 DROP TRIGGER IF EXISTS riffle_log_delete_notes_011ba68c;
 CREATE TRIGGER riffle_log_delete_notes_011ba68c AFTER DELETE ON `notes`
