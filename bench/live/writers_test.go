@@ -10,12 +10,13 @@ import (
 	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
 
-var singleRows = flag.Int("rows", 2_000, "how many single-row writes are timed at a stretch")
+var singleRows = flag.Int("rows", 100, "how many single-row writes are timed at a stretch")
 
 const (
 	bulkRows = 20_000
-	// turns is how often the two databases take turns, so that a busy moment does not fall on only one.
-	turns = 7
+	// The two databases take many short turns, so that a busy moment does not fall on only one.
+	singleTurns = 301
+	bulkTurns   = 7
 )
 
 // BenchmarkWriters compares the rate of one writer with the triggers and without. The servers do not wait for
@@ -27,9 +28,9 @@ func BenchmarkWriters(b *testing.B) {
 			plain, logged := writersTable(b, engine), writersTable(b, engine)
 			installTriggers(b, riffle, logged)
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(100*(1-1/slowdown(b, plain, logged, insertOneByOne)), "%-of-single-inserts-lost")
-			b.ReportMetric(100*(1-1/slowdown(b, plain, logged, updateOneByOne)), "%-of-single-updates-lost")
-			b.ReportMetric(slowdown(b, plain, logged, insertInBulk), "x-time-of-bulk-insert")
+			b.ReportMetric(100*(1-1/slowdown(b, plain, logged, singleTurns, insertOneByOne)), "%-of-single-inserts-lost")
+			b.ReportMetric(100*(1-1/slowdown(b, plain, logged, singleTurns, updateOneByOne)), "%-of-single-updates-lost")
+			b.ReportMetric(slowdown(b, plain, logged, bulkTurns, insertInBulk), "x-time-of-bulk-insert")
 		})
 	}
 }
@@ -43,7 +44,7 @@ func writersTable(b *testing.B, engine string) *testdb.DB {
 }
 
 // slowdown returns the median of how many times longer some writes take with the triggers.
-func slowdown(b *testing.B, plain, logged *testdb.DB, write func(b *testing.B, db *testdb.DB, turn int)) float64 {
+func slowdown(b *testing.B, plain, logged *testdb.DB, turns int, write func(b *testing.B, db *testdb.DB, turn int)) float64 {
 	ratios := make([]float64, turns)
 	for turn := range ratios {
 		timed := func(db *testdb.DB) float64 {
@@ -87,5 +88,5 @@ func oneByOne(b *testing.B, db *testdb.DB, turn int, format string) {
 func insertInBulk(b *testing.B, db *testdb.DB, turn int) {
 	db.Exec(b, fmt.Sprintf(`INSERT INTO messages (id, owner, note)
 		SELECT %d + a.d + 10 * b.d + 100 * c.d + 1000 * d.d + 10000 * e.d, a.d, 'a message of about this length'
-		FROM digits a, digits b, digits c, digits d, digits e WHERE e.d < %d`, turns*(*singleRows)+turn*bulkRows, bulkRows/10_000))
+		FROM digits a, digits b, digits c, digits d, digits e WHERE e.d < %d`, singleTurns*(*singleRows)+turn*bulkRows, bulkRows/10_000))
 }
