@@ -46,10 +46,10 @@ func Open(_ context.Context, url string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(ownSessions{connector, config.Timeout})
-	sqlsource.Size(db, connections)
-	s := New(db)
-	s.server.own = true
+	own := &server{own: true}
+	own.db = sql.OpenDB(ownSessions{connector, config.Timeout, own})
+	sqlsource.Size(own.db, connections)
+	s := sourceOn(own)
 	s.reader = ahead.ReaderOf(s)
 	return s, nil
 }
@@ -57,9 +57,10 @@ func Open(_ context.Context, url string) (*Source, error) {
 // New returns a source on an application's pool. It leaves the settings of the pool's sessions as they were.
 // Without the driver's interpolateParams option, each statement takes two round trips. In a character set
 // other than utf8mb4, each read takes three more.
-func New(db *sql.DB) *Source {
-	s := &server{db: db}
-	shared := sqlsource.New(dialect, engine{s, db})
+func New(db *sql.DB) *Source { return sourceOn(&server{db: db}) }
+
+func sourceOn(s *server) *Source {
+	shared := sqlsource.New(dialect, engine{s, s.db})
 	return &Source{core: shared, raw: rawOf(shared, s), server: s}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
@@ -46,6 +47,10 @@ type server struct {
 	known atomic.Int32 // the flavor
 	// otherEncoding is true if the application's sessions do not speak UTF-8. It is learned with the flavor.
 	otherEncoding atomic.Bool
+	// refusesToPrepare is true once a prepared statement has failed where its text would not have.
+	refusesToPrepare atomic.Bool
+	// quickest is the shortest [time.Duration] in which a new session of Riffle's own was answered.
+	quickest atomic.Int64
 	// stopping is held for reading by each search for a cancelled query.
 	stopping sync.RWMutex
 }
@@ -58,6 +63,16 @@ type engine struct {
 
 // SpansShards implements [sqlsource.Proxy]. The flavor is known from the first statement on.
 func (e engine) SpansShards() bool { return flavor(e.known.Load()) == vitess }
+
+// RoundTrip implements [sqlsource.Batcher].
+func (s *server) RoundTrip() time.Duration { return time.Duration(s.quickest.Load()) }
+
+// noteRoundTrip may lose one of two that come at once, which only makes the estimate a little longer.
+func (s *server) noteRoundTrip(took time.Duration) {
+	if known := s.RoundTrip(); known == 0 || took < known {
+		s.quickest.Store(int64(took))
+	}
+}
 
 // versionSQL has a LIMIT to overrule sql_select_limit.
 const versionSQL = "SELECT @@version LIMIT 1"
@@ -143,8 +158,10 @@ func newTag(ctx context.Context, f flavor) string {
 	if ctx.Done() == nil || f == vitess {
 		return ""
 	}
-	return "/* riffle " + strconv.FormatUint(rand.Uint64(), 36) + " */ "
+	return randomTag()
 }
+
+func randomTag() string { return "/* riffle " + strconv.FormatUint(rand.Uint64(), 36) + " */ " }
 
 func (s *server) stopIfCancelled(ctx context.Context, err error, tag string) {
 	if err != nil && ctx.Err() != nil && tag != "" {
@@ -155,21 +172,19 @@ func (s *server) stopIfCancelled(ctx context.Context, err error, tag string) {
 
 // withSettings gives a SELECT what its session may lack, and a time limit in case it cannot be stopped.
 func (e engine) withSettings(ctx context.Context, f flavor, sql string, settings ...string) string {
-	rest, ok := strings.CutPrefix(sql, "SELECT ")
+	// A union that starts with a parenthesis takes its hints after its first SELECT, as any other does.
+	opening, rest, ok := strings.Cut(sql, "SELECT ")
 	limit, limited := sqlsource.TimeLimit(ctx)
 	if !e.own && f != vitess {
 		settings = append(settings, statementSettings...)
 	}
 	switch {
-	case !ok || !limited && settings == nil:
+	case !ok || opening != "" && opening != "(" || !limited && settings == nil:
 		return sql
 	case f == vitess:
-		return fmt.Sprintf("SELECT /*vt+ QUERY_TIMEOUT_MS=%d */ %s", limit.Milliseconds(), rest)
+		return fmt.Sprintf("%sSELECT /*vt+ QUERY_TIMEOUT_MS=%d */ %s", opening, limit.Milliseconds(), rest)
 	case f == mariaDB:
-		if limited {
-			settings = append(settings, fmt.Sprintf("max_statement_time=%.3f", limit.Seconds()))
-		}
-		return "SET STATEMENT " + strings.Join(settings, ", ") + " FOR " + sql
+		return mariaDBSettings(ctx, settings) + sql
 	}
 	for i, setting := range settings {
 		settings[i] = "SET_VAR(" + setting + ")"
@@ -177,7 +192,18 @@ func (e engine) withSettings(ctx context.Context, f flavor, sql string, settings
 	if limited {
 		settings = append(settings, fmt.Sprintf("MAX_EXECUTION_TIME(%d)", limit.Milliseconds()))
 	}
-	return "SELECT /*+ " + strings.Join(settings, " ") + " */ " + rest
+	return opening + "SELECT /*+ " + strings.Join(settings, " ") + " */ " + rest
+}
+
+// mariaDBSettings returns what goes before a statement to give it some settings, and the context's time limit.
+func mariaDBSettings(ctx context.Context, settings []string) string {
+	if limit, limited := sqlsource.TimeLimit(ctx); limited {
+		settings = append(settings, "max_statement_time="+strconv.FormatFloat(limit.Seconds(), 'f', 3, 64))
+	}
+	if len(settings) == 0 {
+		return ""
+	}
+	return "SET STATEMENT " + strings.Join(settings, ", ") + " FOR "
 }
 
 // stop ends the query with a tag, if it is running. A user needs no privilege to see and stop its own.

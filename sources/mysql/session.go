@@ -49,6 +49,7 @@ func emptyLiteral(v connection.Value) string {
 type ownSessions struct {
 	sqldriver.Connector
 	timeout time.Duration
+	server  *server
 }
 
 func (o ownSessions) Connect(ctx context.Context) (sqldriver.Conn, error) {
@@ -60,26 +61,31 @@ func (o ownSessions) Connect(ctx context.Context) (sqldriver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := setUp(ctx, conn); err != nil {
+	f, err := flavorOfConn(ctx, conn)
+	if err == nil {
+		err = o.setUp(ctx, conn, f)
+	}
+	if err != nil {
 		conn.Close()
 		return nil, err
+	}
+	if f == mariaDB {
+		return &preparingSession{driverConn: conn.(driverConn), tag: randomTag()}, nil
 	}
 	return conn, nil
 }
 
-func setUp(ctx context.Context, conn sqldriver.Conn) error {
-	f, err := flavorOfConn(ctx, conn)
-	if err != nil {
-		return err
-	}
+func (o ownSessions) setUp(ctx context.Context, conn sqldriver.Conn, f flavor) error {
 	statements := []string{"SET SESSION TRANSACTION READ ONLY"}
 	if f != vitess { // whose sessions are its own, and not the server's
 		statements = append(statements, unicodeSQL+", "+noSelectLimit)
 	}
 	for _, statement := range statements {
+		sent := time.Now()
 		if _, err := conn.(sqldriver.ExecerContext).ExecContext(ctx, statement, nil); err != nil {
 			return err
 		}
+		o.server.noteRoundTrip(time.Since(sent))
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ func readTime(text string, kind connection.Kind, key bool) (connection.Value, bo
 		t, err := time.Parse(time.DateOnly, text)
 		return connection.DateValue(t), err == nil
 	}
-	t, err := time.Parse(time.DateTime, text)
+	t, err := sqlsource.ParseTime(time.DateTime, text)
 	return connection.TimeValue(t), err == nil
 }
 

@@ -33,19 +33,20 @@ func countTrips(t *testing.T, engine string, w *wire, source, reference connecti
 		{1, 1, `{ orders(last: 5, shop: [0, 2]) { nodes { customer { name } } } }`},
 		{1, 1, `{ orders(after: "` + after + `") { pageInfo { hasPreviousPage } nodes { customer { name } } } }`},
 		{1, 2, `{ orders { nodes { customer { country { name } } } } }`},
-		{1, 2, `{ customers { nodes { orders(first: 2, size: 1) { totalCount edges { cursor } pageInfo { hasNextPage } } } } }`},
-		{1, 2, `{ customers { nodes { entries(last: 3) { totalCount nodes { __typename } } } } }`},
-		{1, 2, `{ customers { nodes { friends { nodes { name } } } } }`},
-		{1, 3, `{ customers(first: 5) { nodes { orders(first: 3) { nodes { customer { name } } } } } }`},
+		{1, 1, `{ customers { nodes { orders(first: 2, size: 1) { totalCount edges { cursor } pageInfo { hasNextPage } } } } }`},
+		{1, 1, `{ customers { nodes { entries(last: 3) { totalCount nodes { __typename } } } } }`},
+		{1, 1, `{ customers { nodes { friends { nodes { name } } } } }`},
+		{1, 2, `{ customers(first: 5) { nodes { orders(first: 3) { nodes { customer { name } } } } } }`},
 		{1, 2, `{ feed(first: 7) { nodes { ... on Order { customer { name } } } } }`},
 		{1, 2, `{ feed(last: 7) { nodes { ... on Refund { customer { name } } } } }`},
-		{1, 2, `{ customer(n: 2) { orders(after: "` + ownAfter + `") { nodes { n } } } }`},
-		{1, 2, `{ node(id: "` + id(2) + `") { ... on Customer { orders(after: "` + ownAfter + `") { nodes { n } } } } }`},
+		{1, 1, `{ customer(n: 2) { orders(after: "` + ownAfter + `") { nodes { n } } } }`},
+		{1, 1, `{ node(id: "` + id(2) + `") { ... on Customer { orders(after: "` + ownAfter + `") { nodes { n } } } } }`},
+		{1, 2, `{ customers(first: 26) { nodes { orders { nodes { n } } } } }`},
 		{1, 2, `{ nodes(ids: ["` + id(2) + `", "` + id(4) + `", "` + id(12) + `"]) { ... on Customer { orders { nodes { n } } } } }`},
 		// These would repeat a scan, rows that are not shown, or too many rows.
 		{2, 2, `{ orders(size: 1) { nodes { customer { name } } } }`},
 		{2, 2, `{ orders(skip: 2) { nodes { customer { name } } } }`},
-		{2, 3, `{ customers { nodes { orders { nodes { customer { name } } } } } }`},
+		{2, 2, `{ customers { nodes { orders { nodes { customer { name } } } } } }`},
 		// The levels below such a one still go together.
 		{2, 3, `{ orders(size: 1) { nodes { customer { orders { totalCount } } } } }`},
 	} {
@@ -129,6 +130,28 @@ func TestRowsThatChangeBetweenTheStatements(t *testing.T) {
 			`{"n":2,"waited":1,"customer":null},{"n":3,"waited":1,"customer":{"name":"n3"}}]}}`)
 		if trips := w.trips.Load(); trips < 2 {
 			t.Errorf("%d round trips, though some parents had to be read again", trips)
+		}
+	})
+}
+
+// On MySQL, a variable of the session lists the parents. Each request must see its own list, however short.
+func TestNestedPagesFollowTheirOwnParents(t *testing.T) {
+	onServers(t, func(t *testing.T, db *testdb.DB) {
+		const largest = "9223372036854775807" // which a float cannot hold
+		db.Exec(t, "INSERT INTO customers VALUES (-1, 1, 'low', NULL), (0, 1, 'zero', NULL), ("+largest+", 1, 'high', NULL);"+
+			"INSERT INTO refunds VALUES (101, 0, -1), (102, 0, 0), (103, 0, "+largest+"), (104, 0, "+largest+" - 1)")
+		var w wire
+		s := serve(t, db.Engine, testsource.Open(t, w.through(t, db)), noTimeout)
+		const refunds = `entries(first: 1) { nodes { ... on Refund { n } } }`
+		for _, c := range []struct{ query, want string }{
+			{`{ customers(first: 2) { nodes { ` + refunds + ` } } }`,
+				`{"customers":{"nodes":[{"entries":{"nodes":[{"n":101}]}},{"entries":{"nodes":[{"n":102}]}}]}}`},
+			{`{ customers(last: 2) { nodes { ` + refunds + ` } } }`,
+				`{"customers":{"nodes":[{"entries":{"nodes":[{"n":2}]}},{"entries":{"nodes":[{"n":103}]}}]}}`},
+			{`{ customer(n: 4) { ` + refunds + ` } }`, `{"customer":null}`},
+			{`{ customer(n: 0) { ` + refunds + ` } }`, `{"customer":{"entries":{"nodes":[{"n":102}]}}}`},
+		} {
+			w.takes(t, c.query, 1, func() { equal(t, c.query, s.ask(c.query), c.want) })
 		}
 	})
 }
@@ -235,7 +258,9 @@ func (s selections) customer(depth int) string {
 
 func TestRandomSelectionsAreTheSameLevelByLevel(t *testing.T) {
 	onServers(t, func(t *testing.T, db *testdb.DB) {
-		s, plain := serve(t, db.Engine, testsource.Open(t, db), noTimeout), serve(t, db.Engine, levelByLevel{testsource.Open(t, db)}, noTimeout)
+		var w wire
+		s := serve(t, db.Engine, testsource.Open(t, w.through(t, db)), noTimeout)
+		plain := serve(t, db.Engine, levelByLevel{testsource.Open(t, db)}, noTimeout)
 		random := selections{testkit.Rand(t, 1)}
 		for range 60 {
 			query := "{ " + random.one(

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/riffle-graphql/riffle/internal/testing/testdb"
 )
@@ -14,6 +15,9 @@ import (
 type wire struct {
 	trips atomic.Int64
 }
+
+// distance is what the wire adds to a round trip. From a nearer MySQL, less is worth reading ahead.
+const distance = time.Millisecond
 
 // through returns the database with a URL that leads through the wire, on one connection.
 func (w *wire) through(t *testing.T, db *testdb.DB) *testdb.DB {
@@ -51,6 +55,7 @@ func (w *wire) relay(client net.Conn, address string) {
 		// pgx pings a connection that has been idle for a second.
 		if answered.Swap(false) && !bytes.Contains(data, []byte("-- ping")) {
 			w.trips.Add(1)
+			time.Sleep(distance)
 		}
 	})
 	pass(client, server, func([]byte) { answered.Store(true) })

@@ -154,7 +154,8 @@ func (s *Source) readsOf(ctx context.Context, level *ahead.Level, upper *upperLe
 			return nil, err
 		}
 		r := &lowerRead{group: &group{q: q, read: &wanted.Read}, level: level, wanted: wanted, keys: keys}
-		if !r.joins(s.dialect) {
+		r.listed = !r.joins(s.dialect)
+		if r.listed && !r.takesList(s.dialect, s.maxListedSeeks()) {
 			return nil, nil
 		}
 		reads[i] = r
@@ -172,12 +173,20 @@ type lowerRead struct {
 	covered []connection.Value
 }
 
-// writeStatement adds the read's one statement. Each row ends with a mark, and then the parent's values. A parent
-// that has no rows gets one whose mark is NULL.
-func (r *lowerRead) writeStatement(ctx context.Context, out *outbox, d *Dialect) error {
+// write adds the read's statements.
+func (r *lowerRead) write(ctx context.Context, out *outbox, d *Dialect) error {
 	if err := r.checkBounds(); err != nil {
 		return err
 	}
+	if r.listed {
+		return r.writeListed(ctx, out, d)
+	}
+	return r.writeJoined(ctx, out, d)
+}
+
+// writeJoined adds one statement. Each row ends with a mark, and then the parent's values. A parent that has no rows
+// gets one whose mark is NULL.
+func (r *lowerRead) writeJoined(ctx context.Context, out *outbox, d *Dialect) error {
 	p := newPage(d, r.q, r.read)
 	p.sql = make([]byte, 0, 1024)
 	p.SQL("SELECT ")
@@ -220,6 +229,10 @@ func (r *lowerRead) take(row []connection.Value) error {
 func (r *lowerRead) publish() (bytes int) {
 	rows := make([]connection.Rows, len(r.parents))
 	r.deliver(rows)
+	if r.listed {
+		r.covered = r.keys.listed[:min(len(r.keys.listed), len(rows))]
+		rows = rows[:len(r.covered)]
+	}
 	r.wanted.Rows = make(map[connection.Value]connection.Rows, len(rows))
 	for i, key := range r.covered {
 		r.wanted.Rows[key] = rows[i]

@@ -107,7 +107,8 @@ func topLevel(d *Dialect, level *ahead.Level, groups []*group) *upperLevel {
 	return top
 }
 
-// mergesInSQL reports whether the database can find the page among the rows of the level's tables.
+// mergesInSQL reports whether the database can find the page among the rows of the level's tables. MariaDB could, but
+// takes longer over it than a round trip of a millisecond does.
 func (u *upperLevel) mergesInSQL(d *Dialect) bool {
 	if d.Batching != Lateral || u.SortKeys == 0 {
 		return false
@@ -134,7 +135,7 @@ func lowerLevel(d *Dialect, level *ahead.Level, reads []*lowerRead) *upperLevel 
 			continue
 		}
 		table, ok := r.repeat(d, level.Shown, r.read.Equal)
-		if !ok || u.joined != nil {
+		if !ok || u.joined != nil || r.listed {
 			return nil
 		}
 		u.tables, u.joined = []repeated{table}, r
@@ -154,6 +155,8 @@ type parentKeys struct {
 	columns [][]*Column
 	// like is one of those that are not nil.
 	like []*Column
+	// listed is nil unless a statement lists the keys, and then holds those that it gave. See aheadlist.go.
+	listed []connection.Value
 }
 
 // keysFor returns nil if the level's rows do not lead to a lower level by plain keys.
@@ -193,19 +196,23 @@ func sameKeys(a, b *Column) bool {
 	return isPlain(a) && isPlain(b) && a.Stored == b.Stored && a.Param == b.Param
 }
 
+// followsKeys reports whether the read can take its parents' values from SQL in place of parameters.
+func (r *lowerRead) followsKeys(d *Dialect) bool {
+	q := r.q
+	return !q.empty && slices.EqualFunc(r.keys.like, q.match, sameKeys) && q.merges(d) && r.longLists(d) == nil && q.size() <= maxPiece/maxRanges
+}
+
 // joins reports whether one statement can make the read for all of its parents.
 func (r *lowerRead) joins(d *Dialect) bool {
 	q := r.q
-	if q.empty || !slices.EqualFunc(r.keys.like, q.match, sameKeys) || !q.merges(d) || r.longLists(d) != nil || q.size() > maxPiece/maxRanges {
+	if !r.followsKeys(d) {
 		return false
 	}
 	if d.Batching == Lateral {
 		return r.sharesBranches() && len(q.branches(d, r.read, r.read.Equal)) > 0
 	}
 	// Without LATERAL, only a look-up can be joined. MySQL would read its whole table first if it had a subquery.
-	isComputed := func(c *Column) bool { return c.Computed }
-	return r.isLookUp() && q.match[0].Stored == connection.Int && !q.table.Info.View && len(q.filters) == 0 &&
-		!slices.ContainsFunc(q.outputs, isComputed) && !slices.ContainsFunc(q.tests, func(t test) bool { return isComputed(t.column) })
+	return r.isLookUp() && q.match[0].Stored == connection.Int && q.isPlain()
 }
 
 // join writes the parents as _u, and as _p what the page selects for each.

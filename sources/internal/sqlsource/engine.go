@@ -20,6 +20,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"time"
 
 	"github.com/riffle-graphql/riffle/connection"
 )
@@ -52,6 +53,14 @@ type Proxy interface {
 	SpansShards() bool
 }
 
+// Batcher is an [Engine] that may send the statements of a Run as one text, and so in one session.
+type Batcher interface {
+	// Batches reports whether it is known to.
+	Batches() bool
+	// RoundTrip returns how long the server takes to answer a statement that reads nothing.
+	RoundTrip() time.Duration
+}
+
 // ErrStale marks a failure that a change to a table may have caused. Fetch then describes it anew, and tries again.
 var ErrStale = errors.New("the statement does not match the database")
 
@@ -72,6 +81,11 @@ type Statement struct {
 	// Signal, if set, is a cheaper statement. While its one row stays the same on a connection, so do the
 	// rows of this one, and the engine may give those again without asking the server.
 	Signal string
+	// Reusable is true if the statement is plain, and so long that it pays to keep it prepared where others are not.
+	Reusable bool
+	// UsesVariable is true if it reads a variable of the session that an earlier statement of the same Run sets. An engine
+	// must fail unless it sends both as one text.
+	UsesVariable bool
 	// Row receives the values as they are stored, and must not keep the slice.
 	Row func([]connection.Value) error
 }

@@ -20,6 +20,8 @@ type group struct {
 	// areHeads is true in the first step of a read of a long list, and horizon may be set in the second. See heads.go.
 	areHeads bool
 	horizon  []connection.Value
+	// listed is true if each parent stands for an item of a list that only the database has yet. See aheadlist.go.
+	listed bool
 }
 
 // parent is one read of a group: the values that it matches, and its rows.

@@ -111,8 +111,23 @@ func (l *layout) read(v connection.Value) (time.Time, bool) {
 			return time.Time{}, false
 		}
 	}
-	t, err := time.Parse(l.format, text) // which reads a fraction after the seconds
+	t, err := ParseTime(l.format, text) // which reads a fraction after the seconds
 	return t.Add(-l.offset), err == nil
+}
+
+// ParseTime is [time.Parse]. It first tries a date and a time as RFC 3339, which package time reads several times as fast.
+func ParseTime(format, text string) (time.Time, error) {
+	const date = len(time.DateOnly)
+	if len(format) == len(time.DateTime) && len(text) > date && text[date] == format[date] {
+		var room [len(time.RFC3339Nano)]byte
+		spelled := append(append(room[:0], text...), 'Z')
+		spelled[date] = 'T'
+		var t time.Time
+		if t.UnmarshalText(spelled) == nil {
+			return t, nil
+		}
+	}
+	return time.Parse(format, text)
 }
 
 // allows reports whether the layout could have written a fraction, such as ".250" or none.

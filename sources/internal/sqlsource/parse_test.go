@@ -15,6 +15,24 @@ import (
 
 // The tests against databases are in ../sqltest.
 
+func FuzzParseTime(f *testing.F) {
+	for _, text := range []string{
+		"2024-05-01 10:00:00", "2024-05-01T10:00:00", "2024-05-01 10:00:00.1234567891", "2024-05-01 9:00:00,5",
+		"2023-02-29 00:00:00", "2024-05-01 24:00:00", "2024-05-01 10:00:00Z", "2024-05-01 10:00:00+01:00", "0000-01-01 00:00:00", "2024-05-01",
+	} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, format := range []string{time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {
+			got, err := ParseTime(format, text)
+			want, wantErr := time.Parse(format, text)
+			if !got.Equal(want) || (err == nil) != (wantErr == nil) {
+				t.Errorf("%q as %q gives %v, %v; want %v, %v", text, format, got, err, want, wantErr)
+			}
+		}
+	})
+}
+
 // FuzzSpelling checks that text is read as a time only if it can be written again, and orders as times do.
 func FuzzSpelling(f *testing.F) {
 	f.Add("2024-05-01 10:00:00", "2024-05-01  9:00:00", int64(1714557600), int64(5))

@@ -26,13 +26,10 @@ func Query(ctx context.Context, on Querier, st Statement, bytesAreText bool) err
 // ErrUnanswered says that a server gave fewer results than it was sent statements.
 var ErrUnanswered = errors.New("the server left statements unanswered")
 
-// QueryMany is [Query] for several statements, whose SQL has been joined into one text. It returns how many were
+// QueryMany is [Query] for several statements, whose SQL and values have been joined. It returns how many were
 // answered in full, and whether the next had been given any rows when it failed.
-func QueryMany(ctx context.Context, on Querier, text string, statements []Statement, bytesAreText bool) (done int, begun bool, err error) {
-	var values []connection.Value
-	for _, st := range statements {
-		values = append(values, st.Args...)
-	}
+func QueryMany(ctx context.Context, on Querier, text string, values []connection.Value, statements []Statement, bytesAreText bool,
+) (done int, begun bool, err error) {
 	rows, err := on.QueryContext(ctx, text, args(values)...)
 	if err != nil {
 		return 0, false, err

@@ -18,6 +18,8 @@ type page struct {
 	outputs []*Column
 	// unnested is true if the values of Match come from the columns _e0, _e1 and so on.
 	unnested bool
+	// listed is as for a group, and reusable as for a [Statement].
+	listed, reusable bool
 }
 
 func newPage(d *Dialect, q *query, read *connection.Read) *page {
@@ -166,9 +168,12 @@ func (p *page) branch(b *branch, final bool, number int) {
 
 // branchTest writes the test at a place among those of a branch, the first of which are for Match.
 func (p *page) branchTest(i int, t test, anchor string) {
-	if p.unnested && i < len(p.q.match) {
+	switch isMatch := i < len(p.q.match); {
+	case isMatch && p.unnested:
 		p.equality(t.column, anchor, func() { p.SQL("_u._e").Int(i) })
-	} else {
+	case isMatch && p.listed:
+		p.equality(t.column, anchor, func() { p.Bind(listItem, t.value) })
+	default:
 		p.condition(t, anchor)
 	}
 }

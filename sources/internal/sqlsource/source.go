@@ -45,6 +45,14 @@ func (s *Source) spansShards() bool {
 	return ok && proxy.SpansShards()
 }
 
+// batcher returns the engine if it sends statements as one text, or else nil.
+func (s *Source) batcher() Batcher {
+	if b, ok := s.engine.(Batcher); ok && b.Batches() {
+		return b
+	}
+	return nil
+}
+
 // Tables implements [connection.Describer].
 func (s *Source) Tables(ctx context.Context) ([]*connection.Table, error) {
 	tables, err := s.describe(ctx, "")

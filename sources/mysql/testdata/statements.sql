@@ -92,16 +92,14 @@ SELECT count(*)
   ORDER BY `made` DESC, `id` DESC LIMIT 1001) _c;
 
 -- A level of nested pages
-SELECT CAST(_p._0 AS CHAR), _p._1, _p._2, _p._n
-  FROM ((SELECT `made` AS _0, `id` AS _1, `status` AS _2, 1 AS _n
+(SELECT CAST(`made` AS CHAR) AS _0, `id` AS _1, `status` AS _2, 1 AS _n
   FROM `orders` FORCE INDEX (`by_owner`)
   WHERE `owner` = ?
   ORDER BY `made` DESC, `id` DESC LIMIT 6)
-  UNION ALL (SELECT `made` AS _0, `id` AS _1, `status` AS _2, 2 AS _n
+  UNION ALL (SELECT CAST(`made` AS CHAR) AS _0, `id` AS _1, `status` AS _2, 2 AS _n
   FROM `orders` FORCE INDEX (`by_owner`)
   WHERE `owner` = ?
-  ORDER BY `made` DESC, `id` DESC LIMIT 6)) _p
-  ORDER BY _p._n, _p._0 DESC, _p._1 DESC;
+  ORDER BY `made` DESC, `id` DESC LIMIT 6);
 -- with [1, 2]
 
 -- A level of look-ups
@@ -111,8 +109,7 @@ SELECT `status` AS _0, `id`
 -- with [1, 2]
 
 -- Through a link
-SELECT _p._0, _p._1, _p._n
-  FROM ((SELECT _link._l1 AS _0, `status` AS _1, 1 AS _n
+(SELECT _link._l1 AS _0, `status` AS _1, 1 AS _n
   FROM (SELECT `owner` AS _l0, `item` AS _l1
   FROM `stars` FORCE INDEX (`PRIMARY`)) _link STRAIGHT_JOIN `orders` ON `id` = _link._l1
   WHERE _link._l0 = ?
@@ -121,7 +118,6 @@ SELECT _p._0, _p._1, _p._n
   FROM (SELECT `owner` AS _l0, `item` AS _l1
   FROM `stars` FORCE INDEX (`PRIMARY`)) _link STRAIGHT_JOIN `orders` ON `id` = _link._l1
   WHERE _link._l0 = ?
-  ORDER BY _link._l1 DESC LIMIT 6)) _p
-  ORDER BY _p._n, _p._0 DESC;
+  ORDER BY _link._l1 DESC LIMIT 6);
 -- with [1, 2]
 
