@@ -11,9 +11,11 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/riffle-graphql/riffle/internal/testing/systemtest"
 	"github.com/riffle-graphql/riffle/internal/testing/testdb"
+	"github.com/riffle-graphql/riffle/internal/testing/testkit"
 	"github.com/riffle-graphql/riffle/internal/testing/testrows"
 	"github.com/riffle-graphql/riffle/sources/mysql"
 	"github.com/riffle-graphql/riffle/sources/sourcetest"
@@ -57,11 +59,23 @@ func needBothShards(t *testing.T, under *sql.DB, table string) {
 	}
 }
 
+// awaitTracking waits until VTGate knows the columns of a new table. Until then, it fails some unions.
+func awaitTracking(t *testing.T, db *testdb.DB, table string) {
+	testkit.Poll{Every: 100 * time.Millisecond, Limit: time.Minute}.Until(t, "VTGate to track "+table, func() bool {
+		var plan string
+		systemtest.Must(t, db.SQL.QueryRow("VEXPLAIN PLAN SELECT * FROM "+table).Scan(&plan))
+		return !strings.Contains(plan, "select * from "+table+" where 1 != 1")
+	})
+}
+
 func TestTheKit(t *testing.T) {
 	db, under := connect(t)
 	db.Exec(t, "DROP TABLE IF EXISTS kit_items, kit_lines, kit_links, kit_empty")
 	testrows.Load(t, db, sourcetest.Tables()...)
 	needBothShards(t, under, "kit_items")
+	for _, table := range sourcetest.Tables() {
+		awaitTracking(t, db, table.Name)
+	}
 	check := func(t *testing.T) {
 		source, err := mysql.Open(t.Context(), db.URL)
 		systemtest.Must(t, err)
