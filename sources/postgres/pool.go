@@ -25,6 +25,8 @@ type pool struct {
 	// losses counts the connections that were found dead. What kills one often kills all, so after each
 	// loss every other is pinged before its next use.
 	losses atomic.Int64
+	// convoys is nil unless the pool is Riffle's own.
+	convoys *convoys
 }
 
 const (
@@ -49,10 +51,17 @@ const (
 )
 
 func (p *pool) Run(ctx context.Context, statements []sqlsource.Statement) error {
+	if p.convoys != nil {
+		return p.convoys.Run(ctx, statements)
+	}
+	return p.runAlone(ctx, statements)
+}
+
+func (p *pool) runAlone(ctx context.Context, statements []sqlsource.Statement) error {
 	return p.runAs(ctx, nil, statements)
 }
 
-// runAs is Run under a caller's settings, or with nil under none.
+// runAs runs statements on one connection, under a caller's settings or with nil under none.
 func (p *pool) runAs(ctx context.Context, id *identity, statements []sqlsource.Statement) error {
 	conn, s, err := p.acquire(ctx)
 	if err != nil {

@@ -56,6 +56,7 @@ func Open(ctx context.Context, url string) (*Source, error) {
 	s := New(connections)
 	s.pool.own, s.pool.alwaysNamed = true, strings.Contains(url, "default_query_exec_mode=cache_statement")
 	s.pool.searchPath = searchPath
+	s.pool.convoys = newConvoys(s.pool.runAlone)
 	return s, nil
 }
 

@@ -49,36 +49,6 @@ func (g *group) repeat(d *Dialect, shown int, equal []connection.Value) (repeate
 	return r, len(r.branches) > 0 && len(r.branches) <= maxRepeatedSeeks && !slices.ContainsFunc(r.branches, scans)
 }
 
-// seeks reports whether an index has just the rows of a branch, in order.
-func (q *query) seeks(b *branch) bool {
-	if b.query != nil {
-		q = b.query
-	}
-	switch {
-	case !q.path.full || q.shape.cut || q.table.Info.View || q.table.MergesByColumns:
-		return false
-	case q.link != nil && len(q.link.tests)+len(q.link.filters) > 0:
-		return false
-	case q.path.single:
-		return true
-	}
-	gated := q.gate(b).filters
-	passesOver := func(t test) bool {
-		if c := q.indexed(t.column); c != nil && t.op == equal && q.path.inFront(c) {
-			return false
-		}
-		isNullTest := t.op == isNull || t.op == notNull
-		onLead := len(q.keys) > 0 && t.column.is(q.keys[0].column)
-		isSought := onLead && t.op.isRange() || isNullTest && (onLead || q.path.partial)
-		return !isSought
-	}
-	testsEachRow := func(f filter) bool {
-		isGated := slices.ContainsFunc(gated, func(other filter) bool { return other.sql == f.sql })
-		return !isGated && (!f.fixed || !q.path.partial)
-	}
-	return !slices.ContainsFunc(b.tests, passesOver) && !slices.ContainsFunc(q.filters, testsEachRow)
-}
-
 // topLevel returns the level of a call's own reads, or nil if it is not to be repeated.
 func topLevel(d *Dialect, level *ahead.Level, groups []*group) *upperLevel {
 	top := &upperLevel{Level: level}
@@ -224,7 +194,9 @@ func (r *lowerRead) join(p *page) {
 	if p.dialect.Batching == Lateral {
 		p.unnested = true
 		p.SQL("LATERAL (SELECT _p.*, TRUE AS _found FROM (")
-		p.whole(p.q.branches(p.dialect, p.read, p.read.Equal), false)
+		branches := p.q.branches(p.dialect, p.read, p.read.Equal)
+		p.whole(branches, false)
+		p.short = r.isShort(branches, r.keys.upper.rows) // the levels above have statements of their own in the same call
 		p.SQL(") _p) _p ON TRUE")
 		return
 	}

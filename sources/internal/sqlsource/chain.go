@@ -35,13 +35,6 @@ func (g *group) chainLength(s *Source, branches []branch) int {
 	return 0
 }
 
-// isPlain reports whether a query's SELECT has no view, no subquery and none of an author's SQL.
-func (q *query) isPlain() bool {
-	isComputed := func(c *Column) bool { return c.Computed }
-	return !q.table.Info.View && len(q.filters) == 0 && !slices.ContainsFunc(q.outputs, isComputed) &&
-		!slices.ContainsFunc(q.tests, func(t test) bool { return isComputed(t.column) })
-}
-
 // chain writes one statement for some parents, whose rows come one parent after another.
 func (g *group) chain(p *page, parents []*parent) rowFunc {
 	all := make([]branch, 0, len(parents))

@@ -81,6 +81,8 @@ type Statement struct {
 	// Signal, if set, is a cheaper statement. While its one row stays the same on a connection, so do the
 	// rows of this one, and the engine may give those again without asking the server.
 	Signal string
+	// Short is true if the statement's work is small whatever its values and its tables' sizes, so that another may wait behind it.
+	Short bool
 	// Reusable is true if the statement is plain, and so long that it pays to keep it prepared where others are not.
 	Reusable bool
 	// UsesVariable is true if it reads a variable of the session that an earlier statement of the same Run sets. An engine

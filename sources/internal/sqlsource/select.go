@@ -18,8 +18,8 @@ type page struct {
 	outputs []*Column
 	// unnested is true if the values of Match come from the columns _e0, _e1 and so on.
 	unnested bool
-	// listed is as for a group, and reusable as for a [Statement].
-	listed, reusable bool
+	// listed is as for a group. The other two are as for a [Statement].
+	listed, short, reusable bool
 }
 
 func newPage(d *Dialect, q *query, read *connection.Read) *page {

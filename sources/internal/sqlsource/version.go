@@ -58,7 +58,7 @@ func (v *Version) hash(row []connection.Value) uint64 {
 
 // statement adds up the hashes of the rows in digest, so that their order does not matter.
 func (v *Version) statement(digest *uint64) Statement {
-	return Statement{SQL: v.SQL, Signal: v.Signal, Row: func(row []connection.Value) error {
+	return Statement{SQL: v.SQL, Signal: v.Signal, Short: true, Row: func(row []connection.Value) error {
 		*digest += v.hash(row)
 		return nil
 	}}
