@@ -36,20 +36,6 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// ByKind groups like problems, in the order in which each kind first comes.
-func (ps Problems) ByKind() []Problems {
-	var groups []Problems
-	for _, p := range ps {
-		i := slices.IndexFunc(groups, func(group Problems) bool { return group[0].Kind == p.Kind })
-		if i < 0 {
-			groups = append(groups, Problems{p})
-		} else {
-			groups[i] = append(groups[i], p)
-		}
-	}
-	return groups
-}
-
 func (ps *Problems) add(at *ast.Position, format string, args ...any) {
 	p := Problem{Message: fmt.Sprintf(format, args...), Kind: format}
 	if at != nil && at.Src != nil {

@@ -36,7 +36,7 @@ func printReport(out io.Writer, report *catalog.Report, all bool) error {
 	if all || len(report.Warnings) <= maxWarnings {
 		printProblems(&text, "warning", report.Warnings)
 	} else {
-		printGroups(&text, report.Warnings.ByKind())
+		printGroups(&text, byKind(report.Warnings))
 	}
 	printProblems(&text, "error", report.Errors)
 	fmt.Fprintf(&text, "%s, %s\n", counted(len(report.Errors), "error"), counted(len(report.Warnings), "warning"))
@@ -127,6 +127,20 @@ func printGroups(out io.Writer, groups []catalog.Problems) {
 			fmt.Fprintf(out, "  and %d more of that kind; --all lists them\n", len(group)-shown)
 		}
 	}
+}
+
+// byKind groups like problems, in the order in which each kind first comes.
+func byKind(problems catalog.Problems) []catalog.Problems {
+	var groups []catalog.Problems
+	for _, p := range problems {
+		i := slices.IndexFunc(groups, func(group catalog.Problems) bool { return group[0].Kind == p.Kind })
+		if i < 0 {
+			groups = append(groups, catalog.Problems{p})
+		} else {
+			groups[i] = append(groups[i], p)
+		}
+	}
+	return groups
 }
 
 func counted(n int, noun string) string {

@@ -29,8 +29,12 @@ func (s *Service) logWarnings(warnings catalog.Problems) {
 		return
 	}
 	var examples []string
-	for _, alike := range warnings.ByKind() {
-		examples = append(examples, alike[0].String())
+	seen := map[string]bool{}
+	for _, p := range warnings {
+		if !seen[p.Kind] {
+			seen[p.Kind] = true
+			examples = append(examples, p.String())
+		}
 	}
 	s.Config.Logger.Warn("the schema has warnings; riffle check --all lists them", "count", len(warnings), "examples", strings.Join(examples, " | "))
 }
