@@ -46,9 +46,6 @@ func (t *transport) publish(api API, store *documents.Store) {
 	e.tenure, e.retire = context.WithCancel(context.Background())
 	e.exec.SetQueryCache(preparedDocument{})
 	e.exec.SetRecoverFunc(func(ctx context.Context, cause any) error { return t.recovered(ctx, cause) })
-	if t.ErrorPresenter != nil {
-		e.exec.SetErrorPresenter(t.ErrorPresenter)
-	}
 	if t.Config.HTTP.Introspection {
 		e.exec.Use(extension.Introspection{})
 	}

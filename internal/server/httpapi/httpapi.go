@@ -37,8 +37,7 @@ type Options struct {
 	Telemetry *telemetry.Telemetry
 
 	// Extensions are added to gqlgen's handler, in order.
-	Extensions     []graphql.HandlerExtension
-	ErrorPresenter graphql.ErrorPresenterFunc
+	Extensions []graphql.HandlerExtension
 	// WithClaims puts a verified token's claims where the schema looks for them. It is not called
 	// for a request without a token. The claims are shared, and must not be changed.
 	WithClaims func(ctx context.Context, claims map[string]any) context.Context
