@@ -9,8 +9,8 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 )
 
-// Version is that of the checkpoint format, which is the JSON of the types in this file.
-const Version = 1
+// formatVersion is that of the checkpoint format, which is the JSON of the types in this file.
+const formatVersion = 1
 
 // Header is what a run fixes at its start.
 type Header struct {

@@ -111,8 +111,8 @@ func spellCriteria(criteria []connection.Criterion) string {
 
 // Matches fails, saying what changed, unless a checkpoint is from a run with the plan's criteria.
 func (p *Plan) Matches(h *Header) error {
-	if h.Version != Version {
-		return fmt.Errorf("%w: the checkpoint has format %d, and this riffle reads format %d", ErrNoResume, h.Version, Version)
+	if h.Version != formatVersion {
+		return fmt.Errorf("%w: the checkpoint has format %d, and this riffle reads format %d", ErrNoResume, h.Version, formatVersion)
 	}
 	all := maps.Clone(p.Criteria)
 	maps.Copy(all, h.Criteria)

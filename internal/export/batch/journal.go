@@ -72,7 +72,7 @@ func (j *Journal) Load() error {
 			return fmt.Errorf("%w: line %d of the checkpoint %s is damaged", ErrNoResume, number, j.file.Name())
 		}
 		j.size += int64(len(line))
-		if j.Header.Version != Version {
+		if j.Header.Version != formatVersion {
 			break // Plan.Matches says so
 		}
 	}
@@ -83,7 +83,7 @@ func (j *Journal) accept(line []byte) bool {
 	if j.Header == nil {
 		j.Header = new(Header)
 		err := json.Unmarshal(line, j.Header)
-		return j.Header.Version > Version || err == nil && j.Header.Version == Version && (j.Header.First == nil) == (j.Header.Last == nil)
+		return j.Header.Version > formatVersion || err == nil && j.Header.Version == formatVersion && (j.Header.First == nil) == (j.Header.Last == nil)
 	}
 	var r Record
 	switch err := json.Unmarshal(line, &r); {

@@ -12,7 +12,7 @@ import (
 
 // Start fixes the extent of a new run.
 func (p *Plan) Start(ctx context.Context) (h *Header, err error) {
-	h = &Header{Version: Version, Criteria: p.Criteria, Snapshot: p.Snapshot}
+	h = &Header{Version: formatVersion, Criteria: p.Criteria, Snapshot: p.Snapshot}
 	if h.Marks, err = p.Marks(ctx); err != nil {
 		return nil, err
 	}

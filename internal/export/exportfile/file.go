@@ -13,8 +13,8 @@ import (
 	"github.com/riffle-graphql/riffle/internal/export/batch"
 )
 
-// Suffix follows the name of a file in that of its checkpoint.
-const Suffix = ".checkpoint"
+// checkpointSuffix follows the name of a file in that of its checkpoint.
+const checkpointSuffix = ".checkpoint"
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -54,10 +54,10 @@ func (f File) Write(ctx context.Context, restart bool, observer batch.Observer) 
 	}
 	occupied := fmt.Errorf("%w: %s is there already, and has no checkpoint", batch.ErrNoResume, f.Path)
 	filled := err == nil && info.Size() > 0 && !restart
-	if _, err := os.Stat(f.Path + Suffix); filled && errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(f.Path + checkpointSuffix); filled && errors.Is(err, fs.ErrNotExist) {
 		return occupied
 	}
-	j, err := batch.OpenJournal(f.Path + Suffix)
+	j, err := batch.OpenJournal(f.Path + checkpointSuffix)
 	if err != nil {
 		return err
 	}
@@ -158,10 +158,10 @@ func (f File) fill(ctx context.Context, j *batch.Journal, observer batch.Observe
 // Verify reports the batches that have drifted, and fails if the file itself has changed.
 func (f File) Verify(ctx context.Context, report func(batch.Drift)) (batch.Progress, error) {
 	f.Plan.Criteria["format"] = string(f.Format)
-	if _, err := os.Stat(f.Path + Suffix); err != nil {
+	if _, err := os.Stat(f.Path + checkpointSuffix); err != nil {
 		return batch.Progress{}, fmt.Errorf("there is no checkpoint to verify; run the export first: %w", err)
 	}
-	j, err := batch.OpenJournal(f.Path + Suffix)
+	j, err := batch.OpenJournal(f.Path + checkpointSuffix)
 	if err != nil {
 		return batch.Progress{}, err
 	}

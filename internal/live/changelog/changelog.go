@@ -24,8 +24,8 @@ import (
 	"github.com/riffle-graphql/riffle/internal/schema/model"
 )
 
-// Format is the version of the log's tables and entries.
-const Format = 1
+// formatVersion is the version of the log's tables and entries.
+const formatVersion = 1
 
 // prefix starts the name of everything that the script makes.
 const prefix = "riffle_log"

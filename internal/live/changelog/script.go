@@ -33,7 +33,7 @@ func (l *Log) Install(ctx context.Context, names []string, keep time.Duration) (
 		}
 	}
 	script, err := l.dialect.install(ctx, l.db, tables, int64(keep.Seconds()))
-	return fmt.Sprintf("-- Riffle's change log, format %d.\n%s%s", Format, &notes, script), err
+	return fmt.Sprintf("-- Riffle's change log, format %d.\n%s%s", formatVersion, &notes, script), err
 }
 
 // Uninstall returns the script that removes the log and all of its triggers.
@@ -63,7 +63,7 @@ func (l *Log) prepare(ctx context.Context, name string) (*table, error) {
 
 // fill puts values in the place of each {name} in a template. It takes names and values in turn.
 func fill(template string, pairs ...string) string {
-	pairs = append(pairs, "format", fmt.Sprint(Format), "pruneEvery", fmt.Sprint(pruneEvery), "pruneSize", fmt.Sprint(pruneSize))
+	pairs = append(pairs, "format", fmt.Sprint(formatVersion), "pruneEvery", fmt.Sprint(pruneEvery), "pruneSize", fmt.Sprint(pruneSize))
 	for i := 0; i < len(pairs); i += 2 {
 		pairs[i] = "{" + pairs[i] + "}"
 	}

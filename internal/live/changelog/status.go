@@ -122,8 +122,8 @@ func (l *Log) checkSettings(ctx context.Context) (unpruned bool, _ error) {
 		return false, err
 	case len(rows) != 1:
 		return false, errEmpty
-	case rows[0][0].Int() != Format:
-		return false, fmt.Errorf("it has the format %d, and this version of Riffle reads %d; upgrade Riffle", rows[0][0].Int(), Format)
+	case rows[0][0].Int() != formatVersion:
+		return false, fmt.Errorf("it has the format %d, and this version of Riffle reads %d; upgrade Riffle", rows[0][0].Int(), formatVersion)
 	}
 	overdue := rows[0][1].Int() // in microseconds, past twice the time to keep it
 	return overdue > 0, nil

@@ -38,7 +38,7 @@ const crowdFor = 20 * time.Second
 
 // crowd has clients call again and again, and returns the answers a second and the longest call.
 func crowd(t *testing.T, inner connection.Source, clients int) (rate float64, longest time.Duration) {
-	s, start := New("main", inner, timeout, &changes{}), time.Now()
+	s, start := newSource("main", inner, timeout, &changes{}), time.Now()
 	var answers atomic.Int64
 	var group sync.WaitGroup
 	var mu sync.Mutex

@@ -60,8 +60,8 @@ type Source struct {
 	flights singleflight.Group
 }
 
-// New guards a source.
-func New(name string, inner connection.Source, timeout time.Duration, observer Observer) *Source {
+// newSource guards a source.
+func newSource(name string, inner connection.Source, timeout time.Duration, observer Observer) *Source {
 	s := &Source{name: name, inner: inner, timeout: timeout, observer: observer}
 	s.pinger, _ = inner.(connection.Pinger)
 	s.pool, _ = inner.(pool)
@@ -87,8 +87,8 @@ func (s *Source) Capabilities() (connection.Source, []connection.Capability) {
 	return s, connection.CapabilitiesOf(s.inner)
 }
 
-// Hold makes the source fail until verify has passed once.
-func (s *Source) Hold(verify func(context.Context) error) { s.verify.Store(&verify) }
+// hold makes the source fail until verify has passed once.
+func (s *Source) hold(verify func(context.Context) error) { s.verify.Store(&verify) }
 
 // guarded is a call that no interceptor has taken.
 func (s *Source) guarded(ctx context.Context, reads []connection.Read) ([]connection.Rows, error) {

@@ -60,7 +60,7 @@ func (c *changes) Breaker(_ string, open bool) {
 func guarded(t *testing.T, want []bool, test func(*testing.T, *Source, *store)) {
 	synctest.Test(t, func(t *testing.T) {
 		inner, seen := &store{}, &changes{}
-		test(t, New("main", inner, timeout, seen), inner)
+		test(t, newSource("main", inner, timeout, seen), inner)
 		time.Sleep(2 * verifyTimeout)
 		seen.mu.Lock()
 		defer seen.mu.Unlock()
@@ -148,7 +148,7 @@ func TestTheTimeoutLeavesTheRequestTimeToAnswer(t *testing.T) {
 func TestAHeldSourceGetsNoReadUntilItPasses(t *testing.T) {
 	guarded(t, nil, func(t *testing.T, s *Source, inner *store) {
 		var checks atomic.Int64
-		s.Hold(func(context.Context) error {
+		s.hold(func(context.Context) error {
 			checks.Add(1)
 			time.Sleep(timeout * 3 / 2) // longer than a call can wait
 			return nil

@@ -71,7 +71,7 @@ func TestOverloadedShardsServeTheSameRequests(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var sources []*Source
 			for range shards {
-				sources = append(sources, New("shard", &database{connections: make(chan struct{}, pool)}, timeout, &changes{}))
+				sources = append(sources, newSource("shard", &database{connections: make(chan struct{}, pool)}, timeout, &changes{}))
 			}
 			var running, served atomic.Int64
 			request := func(caller string, milliseconds []int) {
@@ -155,7 +155,7 @@ func (*lottery) Ping(context.Context) error { return nil }
 
 func TestFewCallsTimeOutOnAnOverloadedServiceThatKeepsNoOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, start := New("main", &lottery{random: rand.New(rand.NewPCG(1, 1))}, timeout, &changes{}), time.Now()
+		s, start := newSource("main", &lottery{random: rand.New(rand.NewPCG(1, 1))}, timeout, &changes{}), time.Now()
 		var calls, failures atomic.Int64
 		var clients sync.WaitGroup
 		for range 400 {

@@ -52,7 +52,7 @@ func NewSet(names []string, sources map[string]connection.Source, options Option
 	s := &Set{options: options, guards: map[string]*Source{}, all: map[string]connection.Source{}, unchecked: map[string]bool{}}
 	for _, name := range names {
 		if source := sources[name]; source != nil {
-			s.guards[name] = New(name, source, cmp.Or(options.Timeouts[name], options.Timeout), options.Observer)
+			s.guards[name] = newSource(name, source, cmp.Or(options.Timeouts[name], options.Timeout), options.Observer)
 			s.all[name] = compose.Wrap(s.guards[name])
 		}
 	}
@@ -92,7 +92,7 @@ func (s *Set) Start(ctx context.Context, check Check) error {
 		default:
 			s.options.Logger.Warn("starting without a source that cannot be reached; it is checked when it is back", "source", name, "error", err)
 			s.unchecked[name] = true
-			s.guards[name].Hold(func(ctx context.Context) error { return s.join(ctx, name, check) })
+			s.guards[name].hold(func(ctx context.Context) error { return s.join(ctx, name, check) })
 		}
 	}
 	if len(fatal) > 0 {

@@ -6,8 +6,8 @@ import (
 	"github.com/riffle-graphql/riffle/connection"
 )
 
-// ErrSQL is the failure to evaluate a Clause, which only a database can do.
-var ErrSQL = errors.New("a condition in SQL needs a database")
+// errSQL is the failure to evaluate a Clause, which only a database can do.
+var errSQL = errors.New("a condition in SQL needs a database")
 
 // Row is a row that [Holds] can test.
 type Row interface {
@@ -35,7 +35,7 @@ func Holds(p connection.Predicate, row Row) (bool, error) {
 	case connection.Exists:
 		return exists(p, row)
 	default:
-		return false, ErrSQL
+		return false, errSQL
 	}
 }
 

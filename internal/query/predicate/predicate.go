@@ -67,7 +67,7 @@ func Any(operands ...connection.Predicate) connection.Predicate {
 		if IsTrue(p) {
 			return True
 		}
-		some = append(some, Disjuncts(p)...)
+		some = append(some, disjuncts(p)...)
 	}
 	if len(some) == 1 {
 		return some[0]
@@ -97,8 +97,8 @@ func Conjuncts(p connection.Predicate) []connection.Predicate {
 	return []connection.Predicate{p}
 }
 
-// Disjuncts returns the operands of an Or, and otherwise p alone.
-func Disjuncts(p connection.Predicate) []connection.Predicate {
+// disjuncts returns the operands of an Or, and otherwise p alone.
+func disjuncts(p connection.Predicate) []connection.Predicate {
 	if or, ok := p.(connection.Or); ok {
 		return or
 	}

@@ -40,8 +40,8 @@ func Floor(v connection.Value, exact bool) Result {
 	return Result{Value: v, Place: Past}
 }
 
-// Amount returns a number as [connection.Compare] reads it, or nil if it is not finite.
-func Amount(v connection.Value) *big.Rat {
+// amount returns a number as [connection.Compare] reads it, or nil if it is not finite.
+func amount(v connection.Value) *big.Rat {
 	if f := v.Float(); v.Kind() == connection.Float && f == math.Trunc(f) {
 		return new(big.Rat).SetFloat64(f)
 	}
@@ -62,7 +62,7 @@ func exactNumber(r *big.Rat) connection.Value {
 // ToDecimal is for a column of exact numbers of any length, with NaN and the infinities.
 func ToDecimal(v connection.Value) Result {
 	if v.Kind() == connection.Float {
-		if r := Amount(v); r != nil {
+		if r := amount(v); r != nil {
 			v = exactNumber(r)
 		}
 	}
@@ -81,7 +81,7 @@ func ToFixed(places int, low, high connection.Value) func(connection.Value) Resu
 		case v.Kind() == connection.Int:
 			return Result{Value: v}
 		}
-		r := Amount(v)
+		r := amount(v)
 		scaled := new(big.Int).Mul(r.Num(), scale)
 		units, rest := new(big.Int).DivMod(scaled, r.Denom(), new(big.Int))
 		return Floor(exactNumber(new(big.Rat).SetFrac(units, scale)), rest.Sign() == 0)
