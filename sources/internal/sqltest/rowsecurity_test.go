@@ -1,16 +1,11 @@
 package sqltest
 
 import (
-	"context"
 	"errors"
-	"net"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/riffle-graphql/riffle/connection"
 	"github.com/riffle-graphql/riffle/internal/query/caller"
@@ -85,17 +80,7 @@ func TestAFetchUnderASessionIsOneRoundTrip(t *testing.T) {
 	login := db.Login(t, odd, even)
 	log := db.LogStatements(t)
 	for name, route := range map[string]*testdb.DB{"direct": login, "pgbouncer": login.PgBouncer(t)} {
-		var writes atomic.Int64
-		config, err := pgxpool.ParseConfig(route.URL + "&pool_max_conns=1")
-		must(t, err)
-		config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
-		config.ConnConfig.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(ctx, network, address)
-			return countingConn{conn, &writes}, err
-		}
-		pool, err := pgxpool.NewWithConfig(t.Context(), config)
-		must(t, err)
-		t.Cleanup(pool.Close)
+		pool, writes := countingPool(t, route.URL)
 		s := withSession(t, postgres.New(pool), postgres.Session{"role": {Claim: "role"}, "app.skip": {Claim: "skip"}})
 		page := read{Query: &query{Table: "items", Order: orderBy("id")}, Limit: 9}
 		fetch(t, readingAs(s, map[string]any{"role": odd}), page) // the first read takes the table's versions

@@ -23,13 +23,11 @@ func (c countingConn) Write(b []byte) (int, error) {
 	return c.Conn.Write(b)
 }
 
-func TestAFetchIsOneRoundTripOnPostgres(t *testing.T) {
-	t.Parallel()
-	db := testdb.Postgres(t)
-	db.Exec(t, "CREATE TABLE items (id integer PRIMARY KEY, p integer NOT NULL); INSERT INTO items SELECT i, i % 50 FROM generate_series(1, 500) i")
-	log := db.LogStatements(t)
+// countingPool returns a pool of one connection that sends no pings, and the count of its writes.
+func countingPool(t *testing.T, url string) (*pgxpool.Pool, *atomic.Int64) {
+	t.Helper()
 	var writes atomic.Int64
-	config, err := pgxpool.ParseConfig(db.URL + "&pool_max_conns=1")
+	config, err := pgxpool.ParseConfig(url + "&pool_max_conns=1")
 	must(t, err)
 	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
 	config.ConnConfig.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -38,7 +36,16 @@ func TestAFetchIsOneRoundTripOnPostgres(t *testing.T) {
 	}
 	pool, err := pgxpool.NewWithConfig(t.Context(), config)
 	must(t, err)
-	defer pool.Close()
+	t.Cleanup(pool.Close)
+	return pool, &writes
+}
+
+func TestAFetchIsOneRoundTripOnPostgres(t *testing.T) {
+	t.Parallel()
+	db := testdb.Postgres(t)
+	db.Exec(t, "CREATE TABLE items (id integer PRIMARY KEY, p integer NOT NULL); INSERT INTO items SELECT i, i % 50 FROM generate_series(1, 500) i")
+	log := db.LogStatements(t)
+	pool, writes := countingPool(t, db.URL)
 	s := postgres.New(pool)
 	describe(t, s, "items")
 
@@ -76,7 +83,7 @@ func TestAFetchIsOneRoundTripOnPostgres(t *testing.T) {
 		t.Errorf("the session holds %d statements", prepared)
 	}
 	fetchAll(t, s, reads...)
-	_, err = pool.Exec(t.Context(), "DEALLOCATE ALL")
+	_, err := pool.Exec(t.Context(), "DEALLOCATE ALL")
 	must(t, err)
 	same(t, "after the application drops the statements", lastColumn(fetchAll(t, s, reads...)[3]), "1 51 101")
 }
