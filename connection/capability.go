@@ -92,7 +92,7 @@ func needsOfTests(found []Capability, where []Condition, filter Predicate) []Cap
 	for _, c := range where {
 		found = c.needs(found)
 	}
-	return append(found, Needs(filter)...)
+	return append(found, needsOfFilter(filter)...)
 }
 
 // checkCapabilities is the last defence against a read that its source might misread. A schema that would

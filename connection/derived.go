@@ -38,7 +38,7 @@ type Guarded struct {
 func (g *Guarded) String() string { return g.Column.String() }
 
 func (g *Guarded) needs(found []Capability) []Capability {
-	return g.Column.needs(append(found, Needs(g.When)...))
+	return g.Column.needs(append(found, needsOfFilter(g.When)...))
 }
 
 // Linked is a column of the row of [Query.Through] that leads to a row. It stands among the columns of the

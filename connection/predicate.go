@@ -28,9 +28,9 @@ type Exists struct {
 	Where Predicate
 }
 
-// Needs returns the capabilities that a source must have to be sent a predicate as a [Query.Filter].
+// needsOfFilter returns the capabilities that a source must have to be sent a predicate as a [Query.Filter].
 // The same one may come more than once.
-func Needs(p Predicate) []Capability {
+func needsOfFilter(p Predicate) []Capability {
 	if p == nil {
 		return nil
 	}

@@ -48,7 +48,7 @@ func (r *resolver) guarded(s scope, g *connection.Guarded, compared bool) *Colum
 	if r.err != nil {
 		return nil
 	}
-	if !compared && slices.Contains(connection.Needs(g.When), connection.CanExists) {
+	if !compared && slices.Contains((&connection.Query{Filter: g.When}).Needs(), connection.CanExists) {
 		when = r.dialect.forOneRow(when)
 	}
 	return raw.within(func(c *Column) string { return "(CASE WHEN " + when + " THEN " + c.SQL + " END)" })
