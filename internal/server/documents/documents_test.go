@@ -25,13 +25,16 @@ func TestMistakesAreNamed(t *testing.T) {
 		`{ node { ... on Order { a: note } ... on Refund { a: total } } }`:                          "conflicting types",
 		`{ node { ... on Order { a: note } a: label } }`:                                            "different fields",
 		`{ a: orders(ids: [1, 2]) { id } a: orders(ids: [2, 1]) { id } }`:                           "differing arguments",
-		"{ order { id }":             "GRAPHQL_PARSE_FAILED",
-		`{ node(id: "a) { id } }`:    "GRAPHQL_PARSE_FAILED",
-		"# nothing":                  "no operation",
-		"fragment F on Order { id }": "no operation",
-		"{ order { totl } }":         `Did you mean "total"`,
-		"{ order { ...F } }":         `Unknown fragment "F"`,
-		"mutation { order { id } }":  "GRAPHQL_VALIDATION_FAILED",
+		"{ order { id }":          "GRAPHQL_PARSE_FAILED",
+		`{ node(id: "a) { id } }`: "GRAPHQL_PARSE_FAILED",
+		"\ufeff# café\r\n{ node(id: \"é\")\u00a0{ id } }": "U+00A0 cannot stand outside a string",
+		"{ node(id: “a”) { id } }":                        "U+201C '“' cannot stand outside a string",
+		"{ node(id: \"é) { id } }":                        "Unterminated string",
+		"# nothing":                                       "no operation",
+		"fragment F on Order { id }":                      "no operation",
+		"{ order { totl } }":                              `Did you mean "total"`,
+		"{ order { ...F } }":                              `Unknown fragment "F"`,
+		"mutation { order { id } }":                       "GRAPHQL_VALIDATION_FAILED",
 	} {
 		t.Run(text, func(t *testing.T) {
 			_, errs := s.Get(context.Background(), text, "")

@@ -3,6 +3,8 @@ package documents
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/99designs/gqlgen/graphql/errcode"
 	"github.com/vektah/gqlparser/v2/ast"
@@ -28,7 +30,7 @@ func (s *Store) scan(source *ast.Source) (scanResult, *gqlerror.Error) {
 	for lex := lexer.New(source); ; {
 		token, err := lex.ReadToken()
 		if err != nil {
-			return result, coded(gqlerror.WrapIfUnwrapped(err), errcode.ParseFailed)
+			return result, unreadable(source, token, err)
 		}
 		switch token.Kind {
 		case lexer.EOF:
@@ -67,4 +69,20 @@ func fingerprint(source *ast.Source) (sum [sha256.Size]byte) {
 			fmt.Fprintf(hash, "%d %d %s", token.Kind, len(token.Value), token.Value)
 		}
 	}
+}
+
+// unreadable returns the lexer's error, which shows only the first byte of a character that a word processor put in.
+func unreadable(source *ast.Source, token lexer.Token, err error) *gqlerror.Error {
+	failure := coded(gqlerror.WrapIfUnwrapped(err), errcode.ParseFailed)
+	if !strings.Contains(failure.Message, "unexpected character") {
+		return failure
+	}
+	before := token.Pos.Start // in characters
+	for _, first := range source.Input {
+		if before == 0 && first >= utf8.RuneSelf {
+			failure.Message = fmt.Sprintf("%#U cannot stand outside a string; use plain quotes and spaces, and ASCII in names", first)
+		}
+		before--
+	}
+	return failure
 }
