@@ -19,6 +19,9 @@ const syntaxError = 1064
 // errApart refuses a statement that might find its variable in another session than the one that set it.
 var errApart = errors.New("statements that share a variable could not be sent together")
 
+func setsVariable(st sqlsource.Statement) bool { return st.SetsVariable }
+func usesVariable(st sqlsource.Statement) bool { return st.UsesVariable }
+
 // batches reports whether several statements can go to the server as one text. An application's pool may not
 // have the driver's option for that.
 func (s *server) batches(f flavor) bool { return s.own && f != vitess }
@@ -29,7 +32,7 @@ func (s *server) Batches() bool { return s.batches(flavor(s.known.Load())) }
 // runBatch sends statements in one round trip. It returns those that are left to be run one by one, and with an
 // error the one that failed comes first.
 func (e engine) runBatch(ctx context.Context, f flavor, statements []sqlsource.Statement) (left []sqlsource.Statement, err error) {
-	if len(statements) > 0 && statements[0].UsesVariable {
+	if use := slices.IndexFunc(statements, usesVariable); use >= 0 && !slices.ContainsFunc(statements[:use], setsVariable) {
 		return statements, errApart
 	}
 	var done int
@@ -50,7 +53,7 @@ func (e engine) runBatch(ctx context.Context, f flavor, statements []sqlsource.S
 	if errors.Is(err, sqlsource.ErrUnanswered) { // a proxy passed on only the first
 		err = nil
 	}
-	if err == nil && slices.ContainsFunc(left, func(st sqlsource.Statement) bool { return st.UsesVariable }) {
+	if err == nil && slices.ContainsFunc(left, usesVariable) {
 		err = errApart
 	}
 	return left, err
@@ -83,7 +86,7 @@ func (b *batch) add(args []connection.Value, sql ...string) {
 	b.args = append(b.args, args...)
 }
 
-// query gives each result to one of the statements. A PREPARE has none.
+// query gives each result to one of the statements. PREPARE and DEALLOCATE have none.
 func (b *batch) query(ctx context.Context, on sqlsource.Querier, statements []sqlsource.Statement) (done int, begun bool, err error) {
 	return sqlsource.QueryMany(ctx, on, strings.Join(b.parts, ""), b.args, statements, true)
 }

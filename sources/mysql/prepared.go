@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	sqldriver "database/sql/driver"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/riffle-graphql/riffle/connection"
@@ -42,13 +41,21 @@ type driverConn interface {
 // preparingSession is a connection of Riffle's own pool to MariaDB.
 type preparingSession struct {
 	driverConn
+	server *server
 	// tag is the session's and not a query's, because the server shows a running statement as it was prepared.
 	tag string
 	// prepared starts with the one that was used last.
 	prepared []preparedStatement
 }
 
+// preparedStatement has a name that no other ever has. Behind a proxy that shares the server's sessions, a name that
+// was used twice could run another query.
 type preparedStatement struct{ name, sql string }
+
+// IsValid implements [sqldriver.Validator]. Closing a session frees the statements that it will not use again.
+func (s *preparingSession) IsValid() bool {
+	return s.driverConn.IsValid() && (len(s.prepared) == 0 || !s.server.refusesToPrepare.Load())
+}
 
 func isWorthPreparing(st sqlsource.Statement) bool {
 	return st.Reusable && len(st.SQL) <= maxPreparedSQL
@@ -80,14 +87,11 @@ func (e engine) sendPrepared(ctx context.Context, statements []sqlsource.Stateme
 		}
 	}
 	done, begun, err = b.query(ctx, conn, statements)
-	if err != nil {
-		s.prepared = nil // the server stopped short, so a name may still stand for its former statement
-	}
 	if slices.Contains(cannotPrepare, number(err)) {
 		e.refusesToPrepare.Store(true)
 	}
-	if err != nil && ctx.Err() != nil {
-		sqlsource.Drop(conn) // so that no later query has the tag
+	if err != nil {
+		sqlsource.Drop(conn) // nobody knows which statements it has now, and no later query must have its tag
 	}
 	e.stopIfCancelled(ctx, err, s.tag)
 	return done, begun, err
@@ -102,20 +106,22 @@ func preparingSessionOf(conn *sql.Conn) (s *preparingSession, ok bool) {
 	return s, ok
 }
 
-// prepare returns the name of a statement. If the session lacks it, the batch gets a PREPARE, which takes over the name
-// that was used longest ago.
+// prepare returns the name of a statement. If the session lacks it, the batch prepares it, in place of the one that
+// was used longest ago if there is no room.
 func (s *preparingSession) prepare(b *batch, sql string) (name string) {
-	i := slices.IndexFunc(s.prepared, func(p preparedStatement) bool { return p.sql == sql })
-	if i < 0 {
-		if len(s.prepared) < maxPrepared {
-			s.prepared = append(s.prepared, preparedStatement{name: "riffle_" + strconv.Itoa(len(s.prepared))})
+	var used preparedStatement
+	if i := slices.IndexFunc(s.prepared, func(p preparedStatement) bool { return p.sql == sql }); i >= 0 {
+		used = s.prepared[i]
+		s.prepared = slices.Delete(s.prepared, i, i+1)
+	} else {
+		if last := maxPrepared - 1; len(s.prepared) > last {
+			b.add(nil, "DEALLOCATE PREPARE ", s.prepared[last].name)
+			s.prepared = s.prepared[:last]
 		}
-		i = len(s.prepared) - 1
-		s.prepared[i].sql = sql
-		b.add([]connection.Value{connection.TextValue(s.tag + sql)}, "PREPARE ", s.prepared[i].name, " FROM ?")
+		used = preparedStatement{name: "riffle_" + randomID(), sql: sql}
+		b.add([]connection.Value{connection.TextValue(s.tag + sql)}, "PREPARE ", used.name, " FROM ?")
 	}
-	used := s.prepared[i]
-	s.prepared = slices.Insert(slices.Delete(s.prepared, i, i+1), 0, used)
+	s.prepared = slices.Insert(s.prepared, 0, used)
 	return used.name
 }
 

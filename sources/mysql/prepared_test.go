@@ -96,28 +96,48 @@ func TestASessionKeepsOnlySomeStatements(t *testing.T) {
 	}
 }
 
-// The failure comes before a PREPARE that would have given an old name to a new statement.
-func TestAFailedBatchLeavesNoWrongStatement(t *testing.T) {
+// A proxy may give two of Riffle's sessions one session of the server.
+func TestSessionsThatShareABackendKeepTheirOwnStatements(t *testing.T) {
 	n := newNested(t)
-	for limit := 1; limit <= maxPrepared; limit++ {
-		n.checkPages(t, 3, limit)
+	n.checkPages(t, 3, 2)
+	swap := func(prepared []preparedStatement) (before []preparedStatement) {
+		conn, err := n.server.db.Conn(t.Context())
+		must(t, err)
+		defer conn.Close()
+		if s, ok := preparingSessionOf(conn); ok {
+			before, s.prepared = s.prepared, prepared
+		}
+		return before
 	}
+	first := swap(nil)
+	n.checkPages(t, 3, 1)
+	swap(first)
+	n.checkPages(t, 3, 2)
+}
+
+// The failure comes before a PREPARE, which the server therefore never runs.
+func TestAFailedBatchDoesNotEndPreparing(t *testing.T) {
+	n := newNested(t)
+	n.checkPages(t, 3, 1)
 	twoRows := connection.Clause{Text: []string{"id = (SELECT id FROM items other WHERE other.id < 2)"}}
 	failing := connection.Read{Query: &connection.Query{Table: "items", SQL: []connection.Clause{twoRows}}, Limit: 1}
 	if _, err := n.Fetch(t.Context(), append([]connection.Read{failing}, pagesOf(3, 30)...)); err == nil {
 		t.Fatal("a subquery of two rows did not fail")
 	}
 	n.checkPages(t, 3, 30)
+	n.checkCount(t, "Com_execute_sql", 1)
 }
 
 func TestNestedPagesWhereNothingMayBePrepared(t *testing.T) {
 	n := newNested(t)
 	n.db.Exec(t, "SET GLOBAL max_prepared_stmt_count = 0")
 	defer n.db.Exec(t, "SET GLOBAL max_prepared_stmt_count = DEFAULT")
-	for range 3 {
-		n.checkPages(t, 30, 2)
+	n.checkPages(t, 30, 2)
+	sessions := n.status(t, "Connections")
+	n.checkPages(t, 30, 2)
+	if more := n.status(t, "Connections") - sessions; more > 0 {
+		t.Errorf("it tried again, and lost %d sessions", more)
 	}
-	n.checkCount(t, "Com_prepare_sql", 1)
 }
 
 func TestAPreparedStatementCanBeFoundAndStopped(t *testing.T) {
@@ -151,12 +171,12 @@ func TestAPreparedStatementCanBeFoundAndStopped(t *testing.T) {
 
 func TestAVariableIsNeverReadApartFromItsSetting(t *testing.T) {
 	n := newNested(t)
-	set := sqlsource.Statement{SQL: "SELECT 1 INTO @v; SELECT @v", Row: sqlsource.Discard}
+	set := sqlsource.Statement{SQL: "SELECT 1 INTO @v; SELECT @v", SetsVariable: true, Row: sqlsource.Discard}
 	use := sqlsource.Statement{SQL: "SELECT @v", UsesVariable: true, Row: sqlsource.Discard}
 	own, applications := engine{n.server, n.server.db}, engine{&server{db: n.db.SQL}, n.db.SQL}
 	must(t, own.Run(t.Context(), []sqlsource.Statement{set, use}))
 	for what, err := range map[string]error{
-		"in a later piece":         own.Run(t.Context(), []sqlsource.Statement{use, use}),
+		"in a later piece":         own.Run(t.Context(), []sqlsource.Statement{{SQL: "SELECT 1", Row: sqlsource.Discard}, use}),
 		"after a failure":          own.Run(t.Context(), []sqlsource.Statement{set, {SQL: "SELECT )"}, use}),
 		"on an application's pool": applications.Run(t.Context(), []sqlsource.Statement{set, use}),
 	} {

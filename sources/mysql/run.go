@@ -158,10 +158,12 @@ func newTag(ctx context.Context, f flavor) string {
 	if ctx.Done() == nil || f == vitess {
 		return ""
 	}
-	return randomTag()
+	return tagOf(randomID())
 }
 
-func randomTag() string { return "/* riffle " + strconv.FormatUint(rand.Uint64(), 36) + " */ " }
+func randomID() string { return strconv.FormatUint(rand.Uint64(), 36) }
+
+func tagOf(id string) string { return "/* riffle " + id + " */ " }
 
 func (s *server) stopIfCancelled(ctx context.Context, err error, tag string) {
 	if err != nil && ctx.Err() != nil && tag != "" {

@@ -70,7 +70,7 @@ func (o ownSessions) Connect(ctx context.Context) (sqldriver.Conn, error) {
 		return nil, err
 	}
 	if f == mariaDB {
-		return &preparingSession{driverConn: conn.(driverConn), tag: randomTag()}, nil
+		return &preparingSession{driverConn: conn.(driverConn), server: o.server, tag: tagOf(randomID())}, nil
 	}
 	return conn, nil
 }

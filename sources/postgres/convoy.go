@@ -20,8 +20,8 @@ import (
 //
 // A call must be none the worse for its company:
 //
-//   - All of a convoy's statements are short, and all of its calls read the same tables. So none waits for a scan,
-//     or for a lock that it would not have met alone.
+//   - Each call examines few rows, and all read the same tables. So none waits for a scan, or for another table's lock.
+//     What that does not foresee, such as a lock on one partition, ends with the convoy's own time limit.
 //   - The leader only keeps each call's rows, up to a size. The call takes them on its own goroutine and its own budget,
 //     and is free to leave sooner.
 //   - If anything goes wrong, no call has been given a row, and each starts again alone.
@@ -31,6 +31,8 @@ import (
 const (
 	// maxConvoy is how many calls share a connection. More were no quicker.
 	maxConvoy = 4
+	// convoyTime is far more than four pages take, and little beside a source's timeout.
+	convoyTime = 100 * time.Millisecond
 	// convoyPause is how long calls go alone after a convoy on their tables has failed. Large rows would fail each one.
 	convoyPause = 10 * time.Second
 	pausedBytes = 1 << 20
@@ -45,6 +47,8 @@ type convoys struct {
 	run func(context.Context, []sqlsource.Statement) error
 	// gather gives other calls the chance to join.
 	gather func()
+	// timeLimit is how long a convoy may take.
+	timeLimit time.Duration
 	// running counts the calls that could have joined a convoy, and have not ended.
 	running atomic.Int64
 	// pausedUntil is keyed by the first check of a convoy that failed.
@@ -55,7 +59,7 @@ type convoys struct {
 }
 
 func newConvoys(run func(context.Context, []sqlsource.Statement) error) *convoys {
-	return &convoys{run: run, gather: runtime.Gosched, pausedUntil: lru.New[time.Time](pausedBytes)}
+	return &convoys{run: run, gather: runtime.Gosched, timeLimit: convoyTime, pausedUntil: lru.New[time.Time](pausedBytes)}
 }
 
 // convoy is the calls that go together. The first leads.
@@ -135,10 +139,9 @@ func (cs *convoys) lead(ctx context.Context, c *convoy) {
 	if len(c.calls) == 1 {
 		return
 	}
-	// The driver would otherwise read all of the rows that follow a failure.
-	stoppable, stop := context.WithCancel(ctx)
+	limited, stop := context.WithTimeout(ctx, cs.timeLimit)
 	defer stop()
-	c.arrived = cs.run(stoppable, holdRows(c.calls, stop)) == nil
+	c.arrived = cs.run(limited, holdRows(c.calls, stop)) == nil
 	if !c.arrived && !errors.Is(ctx.Err(), context.Canceled) {
 		cs.pausedUntil.Add(c.calls[0].checks[0].SQL, time.Now().Add(convoyPause), 0)
 	}

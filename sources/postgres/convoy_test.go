@@ -34,26 +34,33 @@ type road struct {
 func newRoad(t *testing.T) *road {
 	t.Parallel()
 	db := testdb.Postgres(t)
-	db.Exec(t, `CREATE TABLE items (id integer PRIMARY KEY, owner integer NOT NULL, note text);
+	db.Exec(t, `CREATE TABLE items (id integer PRIMARY KEY, owner integer NOT NULL, note text,
+			made integer NOT NULL DEFAULT 0, deleted integer, name text COLLATE "en-x-icu" NOT NULL DEFAULT '');
 		INSERT INTO items SELECT i, i / 10, 'note ' || i FROM generate_series(0, 199) i;
-		CREATE INDEX ON items (owner, id); CREATE TABLE others (LIKE items INCLUDING ALL); CREATE VIEW shown AS SELECT * FROM items;
+		CREATE INDEX ON items (owner, id); CREATE INDEX ON items (name, id); CREATE INDEX ON items (made, id) WHERE deleted IS NULL;
+		CREATE TABLE others (LIKE items INCLUDING ALL); CREATE VIEW shown AS SELECT * FROM items;
 		ALTER TABLE items SET (autovacuum_enabled = false)`)
+	return roadTo(t, db)
+}
+
+func roadTo(t *testing.T, db *testdb.DB) *road {
 	s, err := Open(t.Context(), db.URL)
 	must(t, err)
 	t.Cleanup(func() { s.Close() })
 	r := &road{Source: s, db: db}
-	for _, table := range []string{"items", "others", "shown"} {
+	for _, table := range []string{"items", "others", "shown"} { // so that each is described before a test changes it
 		_, err := s.Fetch(t.Context(), []connection.Read{{Query: &connection.Query{Table: table, Order: byID}, Limit: 1}})
 		must(t, err)
 	}
 	cs := s.pool.convoys
+	cs.timeLimit = time.Hour
 	cs.running.Add(1) // as if the source were busy
 	cs.gather = func() {
 		r.gathered.Add(1)
 		<-r.leave
 	}
 	cs.run = func(ctx context.Context, statements []sqlsource.Statement) error {
-		if statements[0].Short && statements[0].Signal == "" {
+		if statements[0].MostRows > 0 && statements[0].Signal == "" {
 			r.trips.Add(1)
 		}
 		return s.pool.runAlone(ctx, statements)
@@ -192,6 +199,30 @@ func TestACallCanLeaveItsConvoy(t *testing.T) {
 	}
 }
 
+func TestALockOnOnePartitionDoesNotHoldUpTheOthers(t *testing.T) {
+	r := newRoad(t)
+	r.db.Exec(t, `CREATE TABLE parts (id integer, owner integer, PRIMARY KEY (owner, id)) PARTITION BY LIST (owner);
+		CREATE TABLE one PARTITION OF parts FOR VALUES IN (1); CREATE TABLE two PARTITION OF parts FOR VALUES IN (2);
+		INSERT INTO parts VALUES (10, 1), (20, 2)`)
+	partOf := func(owner int) connection.Read {
+		read := itemsOf(owner, 2)
+		read.Query.Table = "parts"
+		return read
+	}
+	r.pool.convoys.timeLimit = convoyTime
+	free, locked := r.board(t.Context(), t, partOf(1)), r.board(t.Context(), t, partOf(2))
+	lock, err := r.db.SQL.BeginTx(t.Context(), nil)
+	must(t, err)
+	defer func() { _ = lock.Rollback() }() // it fails the second time
+	_, err = lock.Exec("LOCK TABLE two")
+	must(t, err)
+	close(r.leave)
+	patiently.Until(t, "the free partition to be read", func() bool { return len(free) > 0 })
+	expect(t, free, "[10]")
+	must(t, lock.Rollback())
+	expect(t, locked, "[20]")
+}
+
 func TestLargeRowsBreakUpAConvoy(t *testing.T) {
 	r := newRoad(t)
 	r.db.Exec(t, "UPDATE items SET note = repeat('x', 100000) WHERE owner = 2")
@@ -225,35 +256,61 @@ func TestACallInAConvoyPaysForItsOwnRows(t *testing.T) {
 	r.expectTrips(t, 1)
 }
 
-func TestOnlyShortReadsWaitForAConvoy(t *testing.T) {
+// waits reports whether a call waits for a convoy.
+func (r *road) waits(t *testing.T, reads ...connection.Read) bool {
+	t.Helper()
+	before := r.gathered.Load()
+	_, err := r.Fetch(t.Context(), reads)
+	must(t, err)
+	return r.gathered.Load() > before
+}
+
+func TestOnlyCallsThatExamineFewRowsWaitForAConvoy(t *testing.T) {
 	r := newRoad(t)
 	close(r.leave)
-	changed := func(change func(*connection.Query)) connection.Read {
-		read := itemsOf(1, 2)
-		change(read.Query)
-		return read
+	column := func(name string) connection.Column { return connection.Column{Name: name} }
+	test := func(name string, op connection.Op, v connection.Value) connection.Condition {
+		return connection.Condition{Column: column(name), Op: op, Values: []connection.Value{v}}
 	}
+	by := func(name string) []connection.Key { return []connection.Key{{Column: column(name)}, byID[0]} }
+	page := func(q connection.Query) []connection.Read { return []connection.Read{{Query: &q, Limit: 11}} }
+	isKept, hasNoNote := test("deleted", connection.IsNull, connection.BoolValue(true)), test("note", connection.IsNull, connection.BoolValue(true))
+	count := itemsOf(1, 1001)
+	count.CountOnly = true
+	// Go cannot tell whether the cursor or the filter is the nearer in this collation, so the filter is tested row by row.
+	farFilter := page(connection.Query{Table: "items", Order: by("name"), Where: []connection.Condition{test("name", connection.Gte, connection.TextValue("z"))}})
+	farFilter[0].After.Values = []connection.Value{connection.TextValue("a"), connection.IntValue(1)}
 	for name, c := range map[string]struct {
-		read  connection.Read
-		short bool
+		reads []connection.Read
+		waits bool
 	}{
-		"a page":    {itemsOf(1, 101), true},
-		"many rows": {itemsOf(1, 2000), false},
-		"a filter with no index": {changed(func(q *connection.Query) {
-			q.Where = []connection.Condition{{Column: connection.Column{Name: "note"}, Op: connection.Eq, Values: []connection.Value{connection.TextValue("x")}}}
-		}), false},
-		"an order with no index": {changed(func(q *connection.Query) {
-			q.Order = []connection.Key{{Column: connection.Column{Name: "note"}}, byID[0]}
-		}), false},
-		"a condition in SQL": {changed(func(q *connection.Query) { q.SQL = []connection.Clause{{Text: []string{"id > 0"}}} }), false},
-		"a column in SQL":    {changed(func(q *connection.Query) { q.Columns = []connection.Column{{SQL: "id + 1"}} }), false},
-		"a view":             {changed(func(q *connection.Query) { q.Table = "shown" }), false},
+		"a page and its count":     {[]connection.Read{itemsOf(1, 101), count}, true},
+		"a partial index":          {page(connection.Query{Table: "items", Order: by("made"), Where: []connection.Condition{isKept}}), true},
+		"more than the index has":  {page(connection.Query{Table: "items", Order: by("made"), Where: []connection.Condition{isKept, hasNoNote}}), false},
+		"many rows":                {[]connection.Read{itemsOf(1, 3000)}, false},
+		"many counts":              {[]connection.Read{count, count, count}, false},
+		"a filter with no index":   {page(connection.Query{Table: "items", Order: byID, Where: []connection.Condition{hasNoNote}}), false},
+		"a filter beside a cursor": {farFilter, false},
+		"an order with no index":   {page(connection.Query{Table: "items", Order: by("note")}), false},
+		"a condition in SQL":       {page(connection.Query{Table: "items", Order: byID, SQL: []connection.Clause{{Text: []string{"id > 0"}}}}), false},
+		"a column in SQL":          {page(connection.Query{Table: "items", Order: byID, Columns: []connection.Column{{SQL: "id + 1"}}}), false},
+		"a view":                   {page(connection.Query{Table: "shown", Order: byID}), false},
 	} {
-		before := r.gathered.Load()
-		must(t, fetched(t.Context(), r, c.read).err)
-		if waited := r.gathered.Load() > before; waited != c.short {
+		if waited := r.waits(t, c.reads...); waited != c.waits {
 			t.Errorf("%s: waited is %v", name, waited)
 		}
+	}
+}
+
+func TestATableUnderAPolicyHasNoConvoy(t *testing.T) {
+	r := newRoad(t)
+	role := r.db.Role(t, "reader", "")
+	r.db.Exec(t, "GRANT SELECT ON items, others, shown TO PUBLIC; ALTER TABLE items ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON items USING (note = 'x')")
+	r = roadTo(t, r.db.Login(t, role))
+	close(r.leave)
+	other := connection.Read{Query: &connection.Query{Table: "others", Order: byID}, Limit: 1}
+	if under, beside := r.waits(t, itemsOf(1, 2)), r.waits(t, other); under || !beside {
+		t.Errorf("waited is %v under the policy, and %v beside it", under, beside)
 	}
 }
 

@@ -40,7 +40,8 @@ const (
 	// %s is one of those two.
 	tablesSQL = `
 SELECT c.oid, ` + tableName + `, %s, c.relkind::text, c.relhassubclass,
-	coalesce((SELECT description FROM pg_description WHERE objoid = c.oid AND classoid = 'pg_class'::regclass AND objsubid = 0), '')
+	coalesce((SELECT description FROM pg_description WHERE objoid = c.oid AND classoid = 'pg_class'::regclass AND objsubid = 0), ''),
+	row_security_active(c.oid)
 FROM chosen c`
 
 	columnsSQL = `
@@ -137,7 +138,7 @@ func (e engine) describe(ctx context.Context, name, spelling string) ([]*sqlsour
 
 func newTable(row []connection.Value) *sqlsource.Table {
 	kind := row[3].String()
-	t := &sqlsource.Table{SQL: row[2].String(), Indirect: row[4].Bool()}
+	t := &sqlsource.Table{SQL: row[2].String(), Indirect: row[4].Bool(), HasPolicy: row[6].Bool()}
 	t.Info = connection.Table{Name: row[1].String(), Comment: row[5].String(), View: kind == "v" || kind == "m"}
 	switch kind {
 	case "v":

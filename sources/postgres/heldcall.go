@@ -9,8 +9,12 @@ import (
 	"github.com/riffle-graphql/riffle/sources/internal/sqlsource"
 )
 
-// maxHeldBytes is the most that a convoy keeps of one call's rows. No budget counts them until the call takes them.
-const maxHeldBytes = 256 << 10
+const (
+	// maxExamined is the most rows that one call of a convoy may examine. It admits a page, its relations and a count up to the default cap.
+	maxExamined = 2048
+	// maxHeldBytes is the most that a convoy keeps of one call's rows. No budget counts them until the call takes them.
+	maxHeldBytes = 256 << 10
+)
 
 var errTooLargeToHold = errors.New("the rows are too large for a convoy")
 
@@ -33,15 +37,20 @@ type heldRow struct{ statement, width int }
 
 var spareRows = sync.Pool{New: func() any { return new(heldRows) }}
 
-// holdCall reports false unless a call is fit for a convoy: short statements, and then checks.
-func holdCall(statements []sqlsource.Statement) (heldCall, bool) {
+// holdCall reports false unless a call is fit for a convoy: reads that examine few rows, and then checks.
+func holdCall(statements []sqlsource.Statement) (_ heldCall, fit bool) {
 	reads := len(statements)
 	for reads > 0 && statements[reads-1].Signal != "" {
 		reads--
 	}
-	isLong := func(st sqlsource.Statement) bool { return !st.Short }
-	fit := reads > 0 && reads < len(statements) && !slices.ContainsFunc(statements[:reads], isLong)
-	return heldCall{statements: statements, checks: statements[reads:]}, fit
+	examined := 0
+	for _, st := range statements[:reads] {
+		if st.MostRows == 0 {
+			return heldCall{}, false
+		}
+		examined += st.MostRows
+	}
+	return heldCall{statements: statements, checks: statements[reads:]}, reads > 0 && reads < len(statements) && examined <= maxExamined
 }
 
 func (c *heldCall) firstCheck() int { return len(c.statements) - len(c.checks) }
@@ -51,7 +60,7 @@ func (c *heldCall) readsSameTables(other *heldCall) bool {
 }
 
 // holdRows returns the statements of a convoy, which keep their rows: the reads of all of its calls, and then their checks
-// once. They call stop if the rows are too large.
+// once. They call stop if the rows are too large, since the driver would read on to the end.
 func holdRows(calls []*heldCall, stop func()) []sqlsource.Statement {
 	all := make([]sqlsource.Statement, 0, len(calls)*len(calls[0].statements))
 	for _, c := range calls {

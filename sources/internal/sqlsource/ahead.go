@@ -204,7 +204,7 @@ func (r *lowerRead) writeJoined(ctx context.Context, out *outbox, d *Dialect) er
 	r.join(p)
 	r.parents = make([]parent, 0, r.keys.upper.rows)
 	r.covered = make([]connection.Value, 0, r.keys.upper.rows)
-	return out.add(ctx, r.read, Statement{SQL: string(p.sql), Args: p.args, Binary: r.binary(d), Short: p.short, Row: r.take})
+	return out.add(ctx, r.read, Statement{SQL: string(p.sql), Args: p.args, Binary: r.binary(d), MostRows: p.mostRows, Row: r.take})
 }
 
 func (r *lowerRead) take(row []connection.Value) error {

@@ -196,7 +196,8 @@ func (r *lowerRead) join(p *page) {
 		p.SQL("LATERAL (SELECT _p.*, TRUE AS _found FROM (")
 		branches := p.q.branches(p.dialect, p.read, p.read.Equal)
 		p.whole(branches, false)
-		p.short = r.isShort(branches, r.keys.upper.rows) // the levels above have statements of their own in the same call
+		// The rows above are left out. Their own statements are in the same call, and they are at most maxRepeatedRows.
+		p.mostRows = r.mostRows(branches, r.keys.upper.rows)
 		p.SQL(") _p) _p ON TRUE")
 		return
 	}

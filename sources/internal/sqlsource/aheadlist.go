@@ -74,7 +74,7 @@ func (k *parentKeys) list(d *Dialect) Statement {
 	w.SQL("SELECT JSON_ARRAYAGG(_e0 + 0) INTO ", listVariable, " FROM (") // adding 0 drops the zeros of ZEROFILL
 	k.write(w)
 	w.SQL(") _u WHERE _e0 IS NOT NULL; SELECT ", listVariable)
-	return Statement{SQL: string(w.sql), Args: w.args, Row: func(row []connection.Value) error {
+	return Statement{SQL: string(w.sql), Args: w.args, SetsVariable: true, Row: func(row []connection.Value) error {
 		if row[0].IsNull() {
 			return nil
 		}

@@ -14,6 +14,8 @@ import (
 const (
 	// Each length of a chain is another statement to keep prepared. SQLite's statements are the cheaper to start.
 	localChain, batchedChain = 8, 25
+	// A shorter chain than leastReused is not worth one of a session's few prepared statements.
+	leastReused = 3
 	// maxSeekRows admits a page of the default largest size, and the row after it.
 	maxSeekRows = 101
 )
@@ -46,7 +48,7 @@ func (g *group) chain(p *page, parents []*parent) rowFunc {
 		all = append(all, branches[0])
 	}
 	p.unseen = p.dialect.Batching == OneByOne
-	p.reusable = g.q.isPlain() && g.q.link == nil && all[0].query == nil
+	p.reusable = len(all) >= leastReused && g.q.isPlain() && g.q.link == nil && all[0].query == nil
 	before, after, _ := strings.Cut(string(p.dialect.Arm), "{}")
 	for i := range all {
 		if i > 0 {

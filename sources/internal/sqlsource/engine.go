@@ -81,13 +81,13 @@ type Statement struct {
 	// Signal, if set, is a cheaper statement. While its one row stays the same on a connection, so do the
 	// rows of this one, and the engine may give those again without asking the server.
 	Signal string
-	// Short is true if the statement's work is small whatever its values and its tables' sizes, so that another may wait behind it.
-	Short bool
+	// MostRows is how many rows it can examine, whatever its values and its tables' sizes. It is 0 if that is not known.
+	MostRows int
 	// Reusable is true if the statement is plain, and so long that it pays to keep it prepared where others are not.
 	Reusable bool
-	// UsesVariable is true if it reads a variable of the session that an earlier statement of the same Run sets. An engine
-	// must fail unless it sends both as one text.
-	UsesVariable bool
+	// UsesVariable is true if it reads the session's variable, as an earlier statement that has SetsVariable left it.
+	// An engine must fail unless it sends both as one text.
+	SetsVariable, UsesVariable bool
 	// Row receives the values as they are stored, and must not keep the slice.
 	Row func([]connection.Value) error
 }

@@ -118,7 +118,7 @@ func (l *layout) read(v connection.Value) (time.Time, bool) {
 // ParseTime is [time.Parse]. It first tries a date and a time as RFC 3339, which package time reads several times as fast.
 func ParseTime(format, text string) (time.Time, error) {
 	const date = len(time.DateOnly)
-	if len(format) == len(time.DateTime) && len(text) > date && text[date] == format[date] {
+	if (format == time.DateTime || format == "2006-01-02T15:04:05") && len(text) > date && text[date] == format[date] {
 		var room [len(time.RFC3339Nano)]byte
 		spelled := append(append(room[:0], text...), 'Z')
 		spelled[date] = 'T'

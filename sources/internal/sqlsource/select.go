@@ -18,8 +18,11 @@ type page struct {
 	outputs []*Column
 	// unnested is true if the values of Match come from the columns _e0, _e1 and so on.
 	unnested bool
-	// listed is as for a group. The other two are as for a [Statement].
-	listed, short, reusable bool
+	// listed is as for a group.
+	listed bool
+	// These are as for a [Statement].
+	reusable bool
+	mostRows int
 }
 
 func newPage(d *Dialect, q *query, read *connection.Read) *page {

@@ -51,7 +51,7 @@ func (g *group) writeStatements(ctx context.Context, out *outbox, d *Dialect) er
 		case row == nil:
 			live = live[len(parents):]
 		case len(p.args) <= maxArgs:
-			st := Statement{SQL: string(p.sql), Args: p.args, Binary: g.binary(d), Short: p.short, Reusable: p.reusable, UsesVariable: g.listed, Row: row}
+			st := Statement{SQL: string(p.sql), Args: p.args, Binary: g.binary(d), MostRows: p.mostRows, Reusable: p.reusable, UsesVariable: g.listed, Row: row}
 			if err := out.add(ctx, g.read, st); err != nil {
 				return err
 			}
@@ -150,7 +150,7 @@ func (g *group) single(p *page, parents []*parent) rowFunc {
 		return nil
 	}
 	p.whole(branches, true)
-	p.short = g.isShort(branches, 1)
+	p.mostRows = g.mostRows(branches, 1)
 	return func(row []connection.Value) error { return g.add(parents[0], row) }
 }
 
@@ -164,7 +164,7 @@ func (g *group) lateral(p *page, parents []*parent) rowFunc {
 		equals[i] = one.equal
 	}
 	p.lateral(branches, equals)
-	p.short = g.isShort(branches, len(parents))
+	p.mostRows = g.mostRows(branches, len(parents))
 	return g.numbered(parents)
 }
 
@@ -194,7 +194,9 @@ func (g *group) lookUp(p *page, parents []*parent) rowFunc {
 		values[i] = one.equal[0]
 	}
 	p.lookUp(values)
-	p.short = g.q.isPlain() && len(values) <= maxShortRows
+	if g.q.isPredictable() {
+		p.mostRows = len(values)
+	}
 	return func(row []connection.Value) error {
 		v, _ := row[len(row)-1].Convert(values[0].Kind())
 		i, _ := slices.BinarySearchFunc(values, v, connection.Compare)

@@ -22,6 +22,8 @@ type Table struct {
 	OtherIndexes []string
 	// Indirect is true if indexes of other tables may serve it, as with a view.
 	Indirect bool
+	// HasPolicy is true if row-level security tests each row that the source reads.
+	HasPolicy bool
 	// NoIndex says what to do instead, if it cannot have an index.
 	NoIndex string
 	// NoOrs overrules Dialect.Ors, for a server that rewrites them into a form that does not seek.

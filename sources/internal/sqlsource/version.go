@@ -56,9 +56,10 @@ func (v *Version) hash(row []connection.Value) uint64 {
 	return maphash.Bytes(digestSeed, packed)
 }
 
-// statement adds up the hashes of the rows in digest, so that their order does not matter.
+// statement adds up the hashes of the rows in digest, so that their order does not matter. It reads only the catalog,
+// which counts as one row.
 func (v *Version) statement(digest *uint64) Statement {
-	return Statement{SQL: v.SQL, Signal: v.Signal, Short: true, Row: func(row []connection.Value) error {
+	return Statement{SQL: v.SQL, Signal: v.Signal, MostRows: 1, Row: func(row []connection.Value) error {
 		*digest += v.hash(row)
 		return nil
 	}}

@@ -1,14 +1,27 @@
 package sqlsource
 
-import "slices"
+import (
+	"cmp"
+	"math"
+	"slices"
+)
 
-// maxShortRows admits a count up to the default cap.
-const maxShortRows = 1024
+// mostRows returns [Statement.MostRows] for the group's read under some parents, each of which has branches like these.
+func (g *group) mostRows(branches []branch, parents int) int {
+	mayScan := func(b branch) bool { return !g.q.seeks(&b) || !cmp.Or(b.query, g.q).isPredictable() }
+	if g.read.Limit > math.MaxInt16 || slices.ContainsFunc(branches, mayScan) {
+		return 0
+	}
+	return g.read.Limit * len(branches) * parents
+}
 
-// isShort reports whether the group's read is [Statement.Short] for some parents, each of which has branches like these.
-func (g *group) isShort(branches []branch, parents int) bool {
-	scans := func(b branch) bool { return !g.q.seeks(&b) || b.query != nil && !b.query.isPlain() }
-	return g.read.Limit <= maxShortRows/(len(branches)*parents) && g.q.isPlain() && !slices.ContainsFunc(branches, scans)
+// isPredictable reports whether nothing that Riffle cannot see adds to the cost of a query's seeks.
+func (q *query) isPredictable() bool {
+	// The planner does not say which of several conditions a partial index has. It tests the others row by row.
+	if q.path.partial && len(q.shape.where)+len(q.shape.implied) > 1 {
+		return false
+	}
+	return q.isPlain() && !slices.ContainsFunc(q.tables, func(t *Table) bool { return t.HasPolicy })
 }
 
 // isPlain reports whether a query's SELECT has no view, no subquery and none of an author's SQL.
@@ -41,7 +54,7 @@ func (q *query) seeks(b *branch) bool {
 		isNullTest := t.op == isNull || t.op == notNull
 		onLead := len(q.keys) > 0 && t.column.is(q.keys[0].column)
 		isSought := onLead && t.op.isRange() || isNullTest && (onLead || q.path.partial)
-		return !isSought
+		return !isSought || t.fenced
 	}
 	testsEachRow := func(f filter) bool {
 		isGated := slices.ContainsFunc(gated, func(other filter) bool { return other.sql == f.sql })
