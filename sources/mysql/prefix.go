@@ -39,6 +39,9 @@ func exactPrefix(w *sqlsource.Writer, column, prefix string) {
 // reaches the text that LIKE's own stops short of, such as "hi😀" for "hi". It ends at the prefix filled up with
 // the heaviest character. MySQL would not seek by a bound that is longer than the column.
 func likeRange(w *sqlsource.Writer, column, prefix, heaviest string, length int) {
+	if prefix == "" { // there is no range, and MySQL would find the empty literal's collation at odds with the session's
+		return
+	}
 	w.SQL(" AND (", column, " LIKE ").Bind("", connection.TextValue(escapeLike.Replace(prefix)+"%")).SQL(" ESCAPE '!'")
 	if room := length - utf8.RuneCountInString(prefix); heaviest != "" && room > 0 {
 		w.SQL(" OR ", column, " BETWEEN ").Bind("", connection.TextValue(prefix))
